@@ -1,0 +1,1 @@
+"""Institutional memory and knowledge for AI agents."""

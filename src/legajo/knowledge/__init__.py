@@ -1,0 +1,1 @@
+"""Bases of documents: conversion, outlines, provisions and deep reading."""

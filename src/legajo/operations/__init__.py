@@ -1,0 +1,1 @@
+"""Each thing that a caller can do, once: typed in, typed out, scope checked."""

@@ -1,0 +1,1 @@
+"""Analysis, passages, the index and ranking. Knows nothing of events or files."""

@@ -1,0 +1,1 @@
+"""Tasks, the brief, the gate and the metrics."""

@@ -1,0 +1,43 @@
+"""Small text helpers that every layer needs."""
+
+import re
+import unicodedata
+
+_MARKS = re.compile("[\u0300-\u036f]")
+# Best first: paragraph, line, sentence, clause, word.
+_BOUNDARIES = [re.compile(p) for p in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]", r"[;:,]\s|[，；]", r"\s")]
+_WIDE = re.compile(r"[^\x00-\u024f]|[\d\W](?<!\s)")
+
+
+def fold(text: str) -> str:
+    """Lower case without accents, for comparing text as people type it."""
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", _MARKS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def boundary(text: str, start: int, end: int) -> int:
+    """The best place to cut in the second half of `text[start:end]`, or `end` if there is none."""
+    if end >= len(text):
+        return len(text)
+    for pattern in _BOUNDARIES:
+        if cuts := [match.end() for match in pattern.finditer(text, (start + end) // 2, end)]:
+            return cuts[-1]
+    return end
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters, cut at a boundary and marked with an ellipsis."""
+    if len(text) <= limit:
+        return text
+    return text[: boundary(text, 0, max(limit - 1, 0))].rstrip() + "…"
+
+
+def estimate_tokens(text: str) -> int:
+    """A cautious count with no model: a token for each digit, sign or non-Latin character, 3.5 others to a token."""
+    wide = len(_WIDE.findall(text))
+    return wide + -(-(len(text) - wide) * 2 // 7)

@@ -1,0 +1,95 @@
+"""Turns a model's files into a build: a quantised graph, its word table, its tokenizer and its card."""
+
+import json
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+
+import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from legajo.errors import ModelError
+from legajo.models.graph import Weights, build_graph
+from legajo.models.network import Network, open_session
+from legajo.models.probe import probes
+from legajo.models.recipe import Card, Output, Recipe
+from legajo.models.source import Source
+from legajo.models.tokenizer import Tokenizer, Tokens, write_tokenizer
+
+_WORDS = "embeddings.word_embeddings.weight"
+# Rounding stays well inside these on average; saturation does not.
+_LEAST_COSINE = 0.98
+_MOST_LOGIT_ERROR = 0.5
+
+
+def build(recipe: Recipe, folder: Path) -> None:
+    source = Source(recipe)
+    output = recipe.output or source.pooling()
+    vocabulary = write_tokenizer(source.read("tokenizer.json"), folder)
+    texts = probes(Tokenizer(folder), output, source.max_tokens())
+    if recipe.onnx_file:
+        shutil.copyfile(source.weights, folder / "graph.onnx")
+        precision, network = "as published", Network(open_session(str(folder / "graph.onnx")), output, None)
+    else:
+        precision, network = _write_graph(source, output, texts, folder)
+    probe = network.run(texts[0]).tolist()
+    if output == "score" and len(probe) != 1:
+        raise _not_a_reranker(source)
+    card = Card(source.identity(), output, source.max_tokens(), *source.prefixes(), vocabulary, precision, probe)
+    (folder / "card.json").write_text(json.dumps(asdict(card)))
+
+
+def _write_graph(source: Source, output: Output, texts: list[Tokens], folder: Path) -> tuple[str, Network]:
+    """Keep the fastest precision that agrees with fp32 on this machine."""
+    weights, words = _read_weights(source)
+    if output == "score" and not any(name.startswith("classifier.") for name in weights):
+        raise _not_a_reranker(source)
+    np.save(folder / "words.npy", words)
+
+    def make(precision: str) -> tuple[bytes, Network]:
+        graph = build_graph(weights, source.config, source.first_position, output, precision)
+        return graph, Network(open_session(graph), output, words)
+
+    exact = make("fp32")
+    expected = _outputs(exact[1].run, texts)
+    for precision in ("int8", "int7", "fp32"):
+        graph, network = exact if precision == "fp32" else make(precision)
+        if _agree(_outputs(network.run, texts), expected, output):
+            break
+    (folder / "graph.onnx").write_bytes(graph)
+    return precision, network
+
+
+def _outputs(run: Callable[[Tokens], NDArray[np.float32]], texts: list[Tokens]) -> NDArray[np.float32]:
+    return np.stack([run(tokens) for tokens in texts])
+
+
+def _agree(found: NDArray[np.float32], expected: NDArray[np.float32], output: Output) -> bool:
+    if output == "score":
+        return bool(np.abs(found - expected).mean() <= _MOST_LOGIT_ERROR)
+    cosines = (found * expected).sum(axis=1) / np.linalg.norm(found, axis=1) / np.linalg.norm(expected, axis=1)
+    return bool(cosines.mean() >= _LEAST_COSINE)
+
+
+def _read_weights(source: Source) -> tuple[Weights, NDArray[np.float16]]:
+    config = source.config
+    design = (config.get("hidden_act", "gelu"), config.get("position_embedding_type", "absolute"))
+    if config.get("model_type") not in ("bert", "xlm-roberta", "roberta") or design != ("gelu", "absolute"):
+        raise ModelError(
+            f'The model "{source.name}" ({config.get("model_type")}) is not a plain BERT or XLM-R model. '
+            'Name its own ONNX file, as in `onnx_file = "onnx/model.onnx"`, or choose another.'
+        )
+    try:
+        with safe_open(source.weights, "numpy") as file:
+            stored = {name.removeprefix("roberta.").removeprefix("bert."): name for name in file.keys()}  # noqa: SIM118
+            words = file.get_tensor(stored.pop(_WORDS)).astype(np.float16)
+            return {name: file.get_tensor(full).astype(np.float32) for name, full in stored.items()}, words
+    except SafetensorError as error:
+        raise ModelError(f"{source.weights} is damaged ({error}). Delete it and fetch it again.") from error
+
+
+def _not_a_reranker(source: Source) -> ModelError:
+    return ModelError(f'The model "{source.name}" is not a reranker. Choose a cross-encoder that gives one score.')

@@ -1,0 +1,95 @@
+"""Built models on disk: made once, under a lock, whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import sys
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+from legajo.models.recipe import GRAPH_VERSION, Recipe
+
+Loaded = TypeVar("Loaded")
+
+_SEAL = "checksums.json"
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("LEGAJO_CACHE"):
+        return Path(chosen).expanduser()
+    usual = Path.home() / ("Library/Caches" if sys.platform == "darwin" else ".cache")
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or usual) / "legajo"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
+
+
+def cached(recipe: Recipe, build: Callable[[Path], None], load: Callable[[Path], Loaded | None]) -> Loaded | None:
+    """Load the recipe's build. It is made first if it is missing or damaged, or if `load` rejects it with None."""
+    key = digest(GRAPH_VERSION, recipe.model, recipe.onnx_file, recipe.output, _listing(recipe))
+    folder = cache_folder() / "models" / f"{Path(recipe.model).name[:60]}-{key}"
+    if _is_whole(folder) and (loaded := load(folder)):
+        return loaded
+
+    from filelock import FileLock
+
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if _is_whole(folder) and (loaded := load(folder)):  # another process built it while we waited
+            return loaded
+        draft = Path(f"{folder}.draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            build(draft)
+            _seal(draft)
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+        return load(folder)
+
+
+def _listing(recipe: Recipe) -> list[tuple[str, int, int]]:
+    """Enough of a model's folder to notice that it changed, without reading its weights."""
+    folder = Path(recipe.model)
+    if not folder.is_dir():
+        return []
+    patterns = ["*.json", "*/config.json", "*.safetensors"]
+    files = [file for pattern in patterns for file in folder.glob(pattern)]
+    if recipe.onnx_file:
+        files.append(folder / recipe.onnx_file)
+    return sorted((str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files if file.is_file())
+
+
+def _checksum(file: Path) -> int:
+    total = 0
+    with file.open("rb") as stream:
+        while block := stream.read(1 << 20):
+            total = zlib.crc32(block, total)
+    return total
+
+
+def _seal(folder: Path) -> None:
+    seal = {}
+    for file in folder.iterdir():
+        with file.open("r+b") as stream:
+            os.fsync(stream.fileno())
+        seal[file.name] = [file.stat().st_size, file.stat().st_mtime_ns, _checksum(file)]
+    (folder / _SEAL).write_text(json.dumps(seal))
+
+
+def _is_whole(folder: Path) -> bool:
+    """Only files that were touched since the build are read: the word table alone is hundreds of megabytes."""
+    try:
+        for name, (size, modified, checksum) in json.loads((folder / _SEAL).read_bytes()).items():
+            now = (folder / name).stat()
+            if now.st_size != size or (now.st_mtime_ns != modified and _checksum(folder / name) != checksum):
+                return False
+    except (OSError, ValueError):
+        return False
+    return True

@@ -1,0 +1,32 @@
+"""What is asked of a model, and what was learnt of it when it was built."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# Raise it when a build's files or its outputs change: caches are rebuilt, and passages embedded again.
+GRAPH_VERSION = 1
+
+Output = Literal["cls", "mean", "score"]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    model: str
+    onnx_file: str | None
+    output: Output | None
+    """None is an embedding, pooled as the model's own files say."""
+
+
+@dataclass(frozen=True)
+class Card:
+    identity: str
+    """A digest of the contents of the model's files."""
+    output: Output
+    max_tokens: int
+    query_prefix: str
+    passage_prefix: str
+    vocabulary: str
+    """A digest of the tokenizer, so that models with the same one share it."""
+    precision: str
+    probe: list[float]
+    """What the graph gave for a fixed text on the machine that built it."""

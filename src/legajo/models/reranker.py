@@ -1,0 +1,35 @@
+"""Scores how well each passage answers a query, by reading the two together."""
+
+from collections.abc import Sequence
+
+from legajo.config import RerankerSettings
+from legajo.models.encoder import load_encoder
+from legajo.models.once import Once
+from legajo.models.recipe import Recipe
+
+# Spares the tokenizer text that could never fit: hardly any token is this long.
+_CHARACTERS_PER_TOKEN = 16
+
+
+class Reranker:
+    def __init__(self, settings: RerankerSettings) -> None:
+        self._encoder = load_encoder(Recipe(settings.model, settings.onnx_file, "score"))
+
+    def score(self, query: str, texts: Sequence[str]) -> list[float]:
+        """Raw logits. A pair that does not fit loses its ends; the passage keeps three quarters of the room."""
+        tokenizer = self._encoder.tokenizer
+        room = self._encoder.card.max_tokens - len(tokenizer.pair([], []))
+        asked, *passages = tokenizer.encode([text[: room * _CHARACTERS_PER_TOKEN] for text in (query, *texts)])
+        pairs = []
+        for passage in passages:
+            kept = asked[: max(room // 4, room - len(passage))]
+            pairs.append(tokenizer.pair(kept, passage[: room - len(kept)]))
+        return [float(logits[0]) for logits in self._encoder.run(pairs)]
+
+
+_loaded: Once[Reranker] = Once()
+
+
+def load_reranker(settings: RerankerSettings) -> Reranker:
+    """The process's one reranker for these settings."""
+    return _loaded.get(settings, lambda: Reranker(settings))

@@ -1,0 +1,101 @@
+"""A model's own files, from a folder or the hub, and what they say of it."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from legajo.errors import ModelError
+from legajo.models.cache import digest
+from legajo.models.recipe import Output, Recipe
+
+_DESCRIPTIONS = [
+    "config.json",
+    "tokenizer.json",
+    "tokenizer_config.json",
+    "modules.json",
+    "1_Pooling/config.json",
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+]
+# A longer window costs memory by its square, and passages are far shorter.
+_MAX_TOKENS = 2048
+
+
+class Source:
+    def __init__(self, recipe: Recipe) -> None:
+        self.name = recipe.model
+        weights = recipe.onnx_file or "model.safetensors"
+        self._files = [*_DESCRIPTIONS, weights]
+        self.folder = Path(self.name) if Path(self.name).is_dir() else _download(self.name, self._files)
+        self.weights = self.folder / weights
+        for needed in ("config.json", "tokenizer.json", weights):
+            if not (self.folder / needed).is_file():
+                raise ModelError(
+                    f'The model "{self.name}" has no {needed}. It needs config.json, tokenizer.json, and either '
+                    "model.safetensors or the file that `onnx_file` names."
+                )
+        self.config: dict[str, Any] = self.read("config.json")
+
+    def read(self, name: str) -> Any:
+        file = self.folder / name
+        return json.loads(file.read_bytes()) if file.is_file() else {}
+
+    def identity(self) -> str:
+        hashes = []
+        for name in self._files:
+            if (self.folder / name).is_file():
+                with (self.folder / name).open("rb") as stream:
+                    hashes.append(hashlib.file_digest(stream, "sha256").hexdigest())
+        return digest(hashes)
+
+    @property
+    def first_position(self) -> int:
+        """RoBERTa and its kin number positions from after the padding token."""
+        offset = self.config.get("model_type") in ("xlm-roberta", "roberta", "camembert", "mpnet")
+        return int(self.config.get("pad_token_id", 1)) + 1 if offset else 0
+
+    def max_tokens(self) -> int:
+        positions = self.config.get("max_position_embeddings", 512) - self.first_position
+        trained = self.read("sentence_bert_config.json").get("max_seq_length")
+        stated = trained or self.read("tokenizer_config.json").get("model_max_length") or positions
+        return int(min(positions, stated, _MAX_TOKENS))
+
+    def prefixes(self) -> tuple[str, str]:
+        prompts = self.read("config_sentence_transformers.json").get("prompts") or {}
+        passage = prompts.get("document") or prompts.get("passage") or prompts.get("corpus")
+        return prompts.get("query") or "", passage or ""
+
+    def pooling(self) -> Output:
+        if any(module["type"].endswith("Dense") for module in self.read("modules.json")):
+            raise ModelError(
+                f'The model "{self.name}" has a dense layer after its pooling, which Legajo does not run. '
+                "Serve it elsewhere and set `base_url`, or choose another."
+            )
+        stated = self.read("1_Pooling/config.json")
+        flags = [key.removeprefix("pooling_mode_") for key, on in stated.items() if on is True and "mode_" in key]
+        mode = stated.get("pooling_mode") or "+".join(flags) or "mean"
+        if mode in ("cls", "cls_token"):
+            return "cls"
+        if mode in ("mean", "mean_tokens"):
+            return "mean"
+        raise ModelError(
+            f'The model "{self.name}" pools by {mode}, and Legajo by "cls" or "mean". '
+            "Serve it elsewhere and set `base_url`, or choose another."
+        )
+
+
+def _download(name: str, files: list[str]) -> Path:
+    if Path(name).is_absolute():
+        raise ModelError(f'There is no model folder "{name}". Correct `model` in the settings.')
+
+    import httpx2
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, allow_patterns=files))
+    except (OSError, ValueError, httpx2.HTTPError) as error:
+        raise ModelError(
+            f'Could not download the model "{name}": {str(error).strip().partition(chr(10))[0]} '
+            "Check its name and the connection, or set `model` to a folder that holds its files."
+        ) from error

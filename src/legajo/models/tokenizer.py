@@ -1,0 +1,67 @@
+"""Text to token ids."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+
+from legajo.models.cache import digest
+
+_XLM_R_SPLIT = {
+    "type": "Sequence",
+    "pretokenizers": [{"type": "WhitespaceSplit"}, {"type": "Metaspace", "replacement": "▁", "add_prefix_space": True}],
+}
+
+
+@dataclass(frozen=True)
+class Tokens:
+    ids: list[int]
+    types: list[int]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+class Tokenizer:
+    def __init__(self, folder: Path) -> None:
+        self._compiled = tokenizers.Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self._first, *self._between, self._last = (frame := self._compiled.encode(("", ""))).ids
+        self._second_type = frame.type_ids[-1]
+
+    def encode(self, texts: Sequence[str]) -> list[list[int]]:
+        """The ids of each text alone, without the tokens that frame it."""
+        texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates are not UTF-8
+        return [self._compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids for text in texts]
+
+    def single(self, ids: list[int]) -> Tokens:
+        return Tokens([self._first, *ids, self._last], [0] * (len(ids) + 2))
+
+    def pair(self, first: list[int], second: list[int]) -> Tokens:
+        opening = [self._first, *first, *self._between]
+        return Tokens([*opening, *second, self._last], [0] * len(opening) + [self._second_type] * (len(second) + 1))
+
+
+def write_tokenizer(spec: dict[str, Any], folder: Path) -> str:
+    """Store a tokenizer in a standard form, and return that form's digest."""
+    spec |= {"truncation": None, "padding": None, "decoder": None}
+    if spec["model"].get("type") == "Unigram":
+        _standardise_unigram(spec)
+    text = json.dumps(spec, sort_keys=True, ensure_ascii=False)
+    (folder / "tokenizer.json").write_text(text, encoding="utf-8")
+    return digest(text)
+
+
+def _standardise_unigram(spec: dict[str, Any]) -> None:
+    # Special tokens are also pieces of the vocabulary, so "</s>" in a text would end it. No word holds a space.
+    vocabulary = spec["model"]["vocab"]
+    for token in spec["added_tokens"]:
+        if token["special"] and token["id"] < len(vocabulary):
+            vocabulary[token["id"]][0] = f" {token['content']}"
+    spec["added_tokens"] = [token for token in spec["added_tokens"] if not token["special"]]
+    # XLM-R's tokenizer is published in two spellings: one squeezes runs of spaces, and the other splits at them.
+    steps = (spec["normalizer"] or {}).get("normalizers", [])
+    if [step.get("pattern", step["type"]) for step in steps] == ["Precompiled", {"Regex": " {2,}"}]:
+        spec |= {"normalizer": steps[0], "pre_tokenizer": _XLM_R_SPLIT}

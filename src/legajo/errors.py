@@ -39,3 +39,7 @@ class StorageError(LegajoError):
 
 class ModelError(LegajoError):
     """A model could not be loaded, or failed to answer."""
+
+
+class LegajoWarning(UserWarning):
+    """The call went through, and there is something to know: a secret was masked, say."""

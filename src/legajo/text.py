@@ -1,11 +1,15 @@
 """Small text helpers that every layer needs."""
 
+import hashlib
 import re
 import unicodedata
+
+from legajo.errors import UnreadableDocument
 
 _MARKS = re.compile("[\u0300-\u036f]")
 # Best first: paragraph, line, sentence, clause, word.
 _BOUNDARIES = [re.compile(p) for p in (r"\n\s*\n", r"\n", r"[.!?]\s|[。！？]", r"[;:,]\s|[，；]", r"\s")]
+_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _WIDE = re.compile(r"[^\x00-\u024f]|[\d\W](?<!\s)")
 
 
@@ -14,6 +18,30 @@ def fold(text: str) -> str:
     if text.isascii():
         return text.lower()
     return unicodedata.normalize("NFC", _MARKS.sub("", unicodedata.normalize("NFKD", text))).casefold()
+
+
+def decode(content: bytes) -> str:
+    """A file's bytes as NFC text with `\\n` line ends."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0).best()
+    if match is None:
+        raise UnreadableDocument("It is not text in a known encoding. Save it as UTF-8.")
+    return unicodedata.normalize("NFC", storable(re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))))
+
+
+def storable(text: str) -> str:
+    """Without NUL and lone surrogates, which no database takes."""
+    return _UNSTORABLE.sub("\ufffd", text)
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=16).hexdigest()
+
+
+def wording_key(text: str) -> str:
+    """Equal for two texts that differ only in case, accents, spacing or the final stop."""
+    return digest(one_line(fold(text)).rstrip(". "))
 
 
 def one_line(text: str) -> str:

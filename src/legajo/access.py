@@ -1,0 +1,91 @@
+"""Who is asking, and what they may see and change."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from legajo.errors import Forbidden, InvalidInput, LimitExceeded
+from legajo.text import one_line
+
+Role = Literal["reader", "agent", "admin"]
+MAX_NAME_CHARS = 200
+_ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def department_name(name: str) -> str:
+    """The one spelling of a department: `Legal / Acme/` is `legal/acme`."""
+    if len(name) > MAX_NAME_CHARS:
+        raise LimitExceeded(f"A department's name can have {MAX_NAME_CHARS} characters at most.")
+    parts = (one_line(part) for part in unicodedata.normalize("NFC", name).lower().split("/"))
+    return "/".join(part for part in parts if part)
+
+
+def base_name(name: str) -> str:
+    """The one spelling of a base's name."""
+    spelled = department_name(name)
+    if not spelled or "/" in name:
+        raise InvalidInput(f'"{name}" cannot name a base. Use a short name with no slash, such as "leyes".')
+    return spelled
+
+
+def lineage(department: str) -> frozenset[str]:
+    """What a department sees: itself, the departments above it, and everyone's (`""`)."""
+    parts = department.split("/")
+    return frozenset("/".join(parts[:depth]) for depth in range(len(parts) + 1))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The departments and bases that one query may touch. `None` sets no bound."""
+
+    departments: frozenset[str] | None = None
+    bases: frozenset[str] | None = None
+
+    def sees(self, department: str) -> bool:
+        return self.departments is None or department in self.departments
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Who is asking. With no `departments` they have all; with no `bases`, those of their departments."""
+
+    name: str
+    role: Role = "admin"
+    departments: tuple[str, ...] | None = None
+    bases: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.role not in _ROLES:
+            raise InvalidInput(f'No role "{self.role}". Roles: {", ".join(_ROLES)}.')
+        for field, spell in (("departments", department_name), ("bases", base_name)):
+            if (names := getattr(self, field)) is not None:
+                object.__setattr__(self, field, tuple(map(spell, [names] if isinstance(names, str) else names)))
+
+    @property
+    def unrestricted(self) -> bool:
+        return self.departments is None and self.bases is None
+
+    def require(self, role: Role) -> None:
+        if _ROLES.index(self.role) < _ROLES.index(role):
+            raise Forbidden(f"This needs the role {role}, and {self.name} has the role {self.role}.")
+
+    def scope(self, department: str | None = None) -> Scope:
+        """What the caller may read, narrowed to what `department` sees."""
+        visible = None if self.departments is None else frozenset({""}).union(*map(lineage, self.departments))
+        if department is not None:
+            department = department_name(department)
+            if visible is not None and department not in visible:
+                raise self._outside(department, "read")
+            visible = lineage(department)
+        return Scope(visible, None if self.bases is None else frozenset(self.bases))
+
+    def writable(self, department: str) -> str:
+        """The department's one spelling, if it is the caller's own. Seeing a wider one gives no right to change it."""
+        department = department_name(department)
+        if self.departments is not None and department not in self.departments:
+            raise self._outside(department, "write to")
+        return department
+
+    def _outside(self, department: str, verb: str) -> Forbidden:
+        own = ", ".join(f'"{name}"' for name in self.departments or ()) or "none"
+        return Forbidden(f'{self.name} may not {verb} the department "{department}". Its departments: {own}.')

@@ -1,0 +1,56 @@
+"""The strategic layer's journal: choices, with a date on which to look back at them."""
+
+from datetime import date, datetime
+
+from sqlalchemy import ColumnElement, Connection, and_, select
+
+from legajo.access import Scope
+from legajo.memory.common import MemoryRecord, holds, row_by_id
+from legajo.storage.queries import AnyRow, within
+from legajo.storage.tables.memory import decisions
+from legajo.storage.transaction import Transaction
+
+
+class Decision(MemoryRecord):
+    context: str
+    options: list[str]
+    decision: str
+    reasoning: str
+    reversibility: str
+    information_level: str
+    expected_outcome: str
+    review_date: date | None
+    lessons: list[int]
+    playbooks: list[str]
+    actual_outcome: str | None
+    as_expected: bool | None
+    reviewed_at: datetime | None
+
+
+def review(tx: Transaction, decision_id: int, actual_outcome: str, as_expected: bool) -> bool:
+    """Record the outcome. False if the same one was there already."""
+    row = row_by_id(tx.connection, Scope(), "decision", decisions, decision_id)
+    if (row.actual_outcome, row.as_expected) == (actual_outcome, as_expected):
+        return False
+    outcome = {"actual_outcome": actual_outcome, "as_expected": as_expected, "reviewed_at": tx.now}
+    tx.update("decision", decisions, row, "reviewed", **outcome)
+    return True
+
+
+def due(now: datetime) -> ColumnElement[bool]:
+    return and_(decisions.c.review_date <= now.date(), decisions.c.actual_outcome.is_(None), holds(decisions, now))
+
+
+def get(connection: Connection, scope: Scope, decision_id: int) -> Decision:
+    return _decision(row_by_id(connection, scope, "decision", decisions, decision_id))
+
+
+def newest(
+    connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
+) -> list[Decision]:
+    query = select(decisions).where(within(scope, decisions.c.department), *conditions)
+    return [_decision(row) for row in connection.execute(query.order_by(decisions.c.id.desc()).limit(limit).offset(offset))]
+
+
+def _decision(row: AnyRow) -> Decision:
+    return Decision(ref=f"decision:{row.id}", **row._mapping)

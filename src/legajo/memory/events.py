@@ -1,0 +1,95 @@
+"""The episodic layer: what happened."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from legajo.access import Scope
+from legajo.memory.common import MemoryRecord, row_by_id
+from legajo.storage.queries import AnyRow, within
+from legajo.storage.tables.memory import events
+from legajo.storage.transaction import Transaction
+from legajo.text import fold
+
+_FAILURE_TYPE = re.compile(r"error|fail|fall[oa]|reject|rechaz|inciden|excep[tc]ion|mistake|timeout|crash|\bbug")
+
+
+class Event(MemoryRecord):
+    event_type: str
+    description: str
+    significance: int
+    data: dict[str, Any]
+    at: datetime
+    key: str | None
+    failure: bool
+    resolution: str | None
+    resolved_at: datetime | None
+    links: list[str]
+    """Refs of what it concerns, such as the playbook that was being followed."""
+    repeats: int
+
+
+def log(
+    tx: Transaction,
+    event_type: str,
+    department: str,
+    description: str,
+    significance: int,
+    data: dict[str, Any],
+    *,
+    at: datetime | None = None,
+    key: str | None = None,
+    failure: bool | None = None,
+    links: Sequence[str] = (),
+) -> int:
+    """Store an event. A `key` that the department has used before returns the earlier event's id."""
+    if key is not None:
+        earlier = tx.connection.scalar(select(events.c.id).where(events.c.department == department, events.c.key == key))
+        if earlier is not None:
+            return int(earlier)
+    return tx.create(
+        "event",
+        events,
+        event_type=event_type,
+        department=department,
+        description=description,
+        significance=significance,
+        data=data,
+        at=at or tx.now,
+        key=key,
+        failure=bool(_FAILURE_TYPE.search(fold(event_type))) if failure is None else failure,
+        links=list(links),
+    )
+
+
+def resolve(tx: Transaction, event_id: int, resolution: str) -> None:
+    row = row_by_id(tx.connection, Scope(), "event", events, event_id)
+    if row.resolution != resolution:
+        tx.update("event", events, row, "resolved", resolution=resolution, resolved_at=tx.now, failure=True)
+
+
+def get(connection: Connection, scope: Scope, event_id: int) -> Event:
+    return _event(row_by_id(connection, scope, "event", events, event_id))
+
+
+def newest(
+    connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
+) -> list[Event]:
+    query = select(events).where(within(scope, events.c.department), *conditions)
+    ordered = query.order_by(events.c.at.desc(), events.c.id.desc()).limit(limit).offset(offset)
+    return [_event(row) for row in connection.execute(ordered)]
+
+
+def prunable(
+    connection: Connection, departments: Sequence[str] | None, now: datetime, days: int = 90, max_significance: int = 3
+) -> list[int]:
+    owned = within(Scope(None if departments is None else frozenset(departments)), events.c.department)
+    old_and_minor = (events.c.at < now - timedelta(days=days), events.c.significance <= max_significance)
+    return list(connection.scalars(select(events.c.id).where(owned, *old_and_minor)))
+
+
+def _event(row: AnyRow) -> Event:
+    return Event(ref=f"event:{row.id}", **row._mapping)

@@ -1,0 +1,127 @@
+"""The strategic layer's beliefs: each with its evidence and a confidence."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from legajo.access import Scope
+from legajo.memory.common import MemoryRecord, row_by_id
+from legajo.storage.queries import batches, within
+from legajo.storage.tables.memory import lesson_evidence, lessons
+from legajo.storage.transaction import Transaction
+from legajo.text import wording_key
+
+ACTIVE_FROM = 0.3
+PRIOR_OBSERVATIONS = 2
+
+
+class Lesson(MemoryRecord):
+    lesson: str
+    domain: str
+    confidence: float
+    evidence: list[str]
+    counter_evidence: list[str]
+    validations: int
+    active: bool
+    proposed: bool
+    """Drawn up by Legajo, and left out of briefs until a person accepts it."""
+    check: str | None
+    flag: str | None
+    updated_at: datetime
+
+
+def succession(confidence: float, observations: int, validations: int, refutations: int) -> float:
+    """Laplace's rule of succession, taken a step at a time so that it carries on from an explicit delta."""
+    weight = PRIOR_OBSERVATIONS + observations
+    return (confidence * weight + validations) / (weight + validations + refutations)
+
+
+def add(
+    tx: Transaction,
+    lesson: str,
+    evidence: Sequence[str],
+    department: str,
+    confidence: float = 0.5,
+    *,
+    proposed: bool = False,
+    check: str | None = None,
+) -> int:
+    """Store a lesson. Saying one again keeps its new evidence, but is no validation."""
+    key = wording_key(lesson)
+    row = tx.connection.execute(select(lessons).where(lessons.c.department == department, lessons.c.key == key)).first()
+    if row is None:
+        values = {"lesson": lesson, "department": department, "confidence": confidence, "check": check}
+        lesson_id = tx.insert(lessons, key=key, proposed=proposed, updated_at=tx.now, **values)
+        kept = _keep_new(tx, lesson_id, evidence, supports=True)
+        tx.record("lesson", lesson_id, "created", None, values | {"evidence": kept})
+        return lesson_id
+    tx.update("lesson", lessons, row, "restated", proposed=row.proposed and proposed, check=check or row.check)
+    if kept := _keep_new(tx, row.id, evidence, supports=True):
+        tx.record("lesson", row.id, "restated", None, {"evidence": kept})
+    return int(row.id)
+
+
+def weigh(
+    tx: Transaction, lesson_id: int, evidence: Sequence[str] = (), counter: Sequence[str] = (), delta: float = 0.0
+) -> None:
+    """Move the confidence by `delta` or, with none, by the evidence. Evidence given before moves nothing."""
+    row = row_by_id(tx.connection, Scope(), "lesson", lessons, lesson_id)
+    new_for = _keep_new(tx, lesson_id, evidence, supports=True)
+    new_against = _keep_new(tx, lesson_id, counter, supports=False)
+    if not (new_for or new_against) and (evidence or counter or not delta):
+        return
+    if delta:
+        confidence = min(1.0, max(0.0, row.confidence + delta))
+    else:
+        confidence = succession(row.confidence, row.validations + row.refutations, len(new_for), len(new_against))
+    after = {
+        "confidence": round(confidence, 12),  # so that 0.5 - 0.2 is not just under 0.3
+        "validations": row.validations + len(new_for),
+        "refutations": row.refutations + len(new_against),
+    }
+    tx.connection.execute(lessons.update().where(lessons.c.id == lesson_id).values(flag=None, updated_at=tx.now, **after))
+    before = {name: row._mapping[name] for name in after}
+    tx.record("lesson", lesson_id, "weighed", before, after | {"evidence": new_for, "counter_evidence": new_against})
+
+
+def get(connection: Connection, scope: Scope, lesson_id: int) -> Lesson:
+    row_by_id(connection, scope, "lesson", lessons, lesson_id)
+    return surest(connection, scope, lessons.c.id == lesson_id)[0]
+
+
+def surest(
+    connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
+) -> list[Lesson]:
+    query = select(lessons).where(within(scope, lessons.c.department), *conditions)
+    rows = connection.execute(query.order_by(lessons.c.confidence.desc(), lessons.c.id).limit(limit).offset(offset)).all()
+    texts: dict[tuple[int, bool], list[str]] = defaultdict(list)
+    for batch in batches([row.id for row in rows]):
+        entries = select(lesson_evidence).where(lesson_evidence.c.lesson_id.in_(batch)).order_by(lesson_evidence.c.id)
+        for entry in connection.execute(entries):
+            texts[entry.lesson_id, entry.supports].append(entry.text)
+    return [
+        Lesson(
+            ref=f"lesson:{row.id}",
+            domain=row.department,
+            evidence=texts[row.id, True],
+            counter_evidence=texts[row.id, False],
+            active=row.confidence >= ACTIVE_FROM and not row.proposed,
+            **row._mapping,
+        )
+        for row in rows
+    ]
+
+
+def _keep_new(tx: Transaction, lesson_id: int, texts: Sequence[str], *, supports: bool) -> list[str]:
+    """Store the evidence that the lesson does not have yet, and return it."""
+    same_side = (lesson_evidence.c.lesson_id == lesson_id, lesson_evidence.c.supports == supports)
+    kept = []
+    for text in texts:
+        key = wording_key(text)
+        if tx.connection.scalar(select(lesson_evidence.c.id).where(*same_side, lesson_evidence.c.key == key)) is None:
+            entry = {"lesson_id": lesson_id, "supports": supports, "text": text, "key": key}
+            tx.connection.execute(lesson_evidence.insert(), entry | {"author": tx.author, "at": tx.now})
+            kept.append(text)
+    return kept

@@ -1,0 +1,121 @@
+"""Keeping notes' files and their records in agreement. Where there are files, they are the truth."""
+
+import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+
+from sqlalchemy import select
+
+from legajo.dates import Clock
+from legajo.errors import Conflict, InvalidInput, LimitExceeded, UnreadableDocument
+from legajo.files import replace_file, signature, walk
+from legajo.memory import notes
+from legajo.notices import notify
+from legajo.storage.database import Database
+from legajo.storage.tables.memory import notes as notes_table
+from legajo.storage.transaction import Transaction
+from legajo.text import decode
+
+HAND_EDIT = "hand edit"
+Edit = Callable[[str | None], str | None]
+"""From a note's text to its new text. None stands for no note."""
+
+
+class Notebook:
+    """`folder` is None when the notes live only in the database."""
+
+    def __init__(self, database: Database, folder: Path | None, clock: Clock) -> None:
+        self._database = database
+        self._folder = folder
+        self._clock = clock
+
+    def scan(self) -> None:
+        """Keep a version of each file that was created, edited or deleted by hand."""
+        if self._folder is None:
+            return
+        closed: list[str] = []
+        on_disk = {file.name: file.signature for file in walk(self._folder, notes.NOTE_SUFFIXES, closed)}
+        with self._database.read() as connection:
+            present = select(notes_table.c.name, notes_table.c.signature).where(notes_table.c.content.is_not(None))
+            known = {row.name: row.signature for row in connection.execute(present)}
+        if closed and self._folder.exists():
+            known = {name: seen for name, seen in known.items() if not name.startswith(tuple(closed))}
+        changed = sorted(name for name in on_disk.keys() | known.keys() if on_disk.get(name) != known.get(name))
+        if not changed:
+            return
+        with self._database.write() as connection:
+            for name in changed:
+                try:
+                    self._absorb(Transaction(connection, HAND_EDIT, self._clock()), name)
+                except InvalidInput as error:
+                    notify(f"The note {name} was skipped. {error}")
+
+    def change(self, author: str, name: str, edit: Edit, expected_version: int | None = None) -> None:
+        while True:
+            with self._database.write() as connection:
+                # A hand edit is committed on its own first, so that no crash below can lose it.
+                if self._absorb(Transaction(connection, HAND_EDIT, self._clock()), name):
+                    continue
+                row = notes.row_named(connection, name)
+                version = 0 if row is None or row.content is None else row.version
+                if expected_version is not None and expected_version != version:
+                    raise Conflict(
+                        f"{name} is at version {version}, not {expected_version}: it changed since it was read. "
+                        "Read it again and redo the edit."
+                    )
+                content = _within_limit(edit(row.content if row else None))
+                notes.store(Transaction(connection, author, self._clock()), name, content, self._put(name, content))
+                return
+
+    def path(self, name: str) -> Path | None:
+        if self._folder is None:
+            return None
+        path = self._folder / name
+        decomposed = self._folder / unicodedata.normalize("NFD", name)  # as files copied from a Mac are named
+        if decomposed != path and not path.exists() and decomposed.exists():
+            path = decomposed
+        try:
+            inside = path.resolve().is_relative_to(self._folder.resolve())
+        except RuntimeError:
+            inside = False
+        if not inside:
+            raise InvalidInput(f"{name} is a link that leads out of notes/. Use another name.")
+        return path
+
+    def _absorb(self, tx: Transaction, name: str) -> bool:
+        path = self.path(name)
+        if path is None:
+            return False
+        if not path.is_file():
+            return notes.store(tx, name, None)
+        try:
+            status = path.stat()
+            if status.st_size > 4 * notes.MAX_NOTE_CHARS:
+                raise _too_long()
+            content = _within_limit(decode(path.read_bytes()))
+        except OSError as error:
+            raise UnreadableDocument(f"It cannot be read: {error.strerror}. Check its permissions.") from error
+        return notes.store(tx, name, content, signature(status))
+
+    def _put(self, name: str, content: str | None) -> str:
+        """Make the file hold `content`, and return its signature."""
+        path = self.path(name)
+        if path is None:
+            return ""
+        if content is None:
+            path.unlink(missing_ok=True)
+            return ""
+        if path.is_dir() or any(parent.is_file() for parent in path.parents):
+            raise InvalidInput(f"{name} clashes with a file or folder in notes/. Use another name.")
+        replace_file(path, content.encode())
+        return signature(path.stat())
+
+
+def _within_limit(content: str | None) -> str | None:
+    if content is not None and len(content) > notes.MAX_NOTE_CHARS:
+        raise _too_long()
+    return content
+
+
+def _too_long() -> LimitExceeded:
+    return LimitExceeded(f"A note can have {notes.MAX_NOTE_CHARS:,} characters. Split it, or add it to a base.")

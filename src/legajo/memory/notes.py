@@ -1,0 +1,126 @@
+"""The semantic layer's records: each note's text and versions."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from pathlib import PurePosixPath
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from legajo.access import Scope, department_name, lineage
+from legajo.errors import InvalidInput, NotFound
+from legajo.files import portable_name
+from legajo.memory.common import MemoryRecord
+from legajo.records import Record
+from legajo.storage.queries import AnyRow, within
+from legajo.storage.tables.core import history
+from legajo.storage.tables.memory import notes
+from legajo.storage.transaction import Transaction
+from legajo.text import boundary
+
+NOTE_SUFFIXES = (".md", ".markdown", ".txt")
+MAX_NOTE_CHARS = 5_000_000
+_BAD_PART = re.compile(r'^\.|^~\$|^\s*$|[\x00-\x1f<>:"|?*]')
+
+
+class Note(MemoryRecord):
+    name: str
+    content: str
+    version: int
+    updated_at: datetime
+    updated_by: str
+
+
+class NoteVersion(Record):
+    version: int
+    content: str | None
+    """None where the note was deleted."""
+    author: str
+    at: datetime
+
+
+def note_name(name: str) -> str:
+    """The path of a note under `notes/`. No name can leave that folder."""
+    parts = portable_name(name.strip().removeprefix("note:")).replace("\\", "/").split("/")
+    if any(_BAD_PART.search(part) or len(part.encode()) > 200 for part in parts) or len(parts) > 20:
+        raise InvalidInput(
+            f'"{name[:200]}" cannot name a note. Use a short path inside notes/, such as "legal/plazos.md", '
+            'with no part that starts with a dot and none of < > : " | ? *.'
+        )
+    path = "/".join(parts)
+    return path if path.lower().endswith(NOTE_SUFFIXES) else f"{path}.md"
+
+
+def department_of(name: str) -> str:
+    return department_name("/".join(PurePosixPath(name).parts[:-1]))
+
+
+def row_named(connection: Connection, name: str) -> AnyRow | None:
+    """The note's row, even if the note was deleted."""
+    return connection.execute(select(notes).where(notes.c.name == name)).first()
+
+
+def store(tx: Transaction, name: str, content: str | None, signature: str = "") -> bool:
+    """Make `content` the note's newest version, or mark it deleted. False if that changes nothing."""
+    row = row_named(tx.connection, name)
+    if row is None and content is None:
+        return False
+    stamp = {"updated_at": tx.now, "updated_by": tx.author, "signature": signature}
+    if row is None:
+        after = {"content": content, "version": 1}
+        note_id = tx.insert(notes, name=name, department=department_of(name), **after, **stamp)
+        tx.record("note", note_id, "created", None, after)
+        return True
+    this = notes.update().where(notes.c.id == row.id)
+    if row.content == content:
+        tx.connection.execute(this.values(signature=signature))
+        return False
+    after = {"content": content, "version": row.version + 1}
+    tx.connection.execute(this.values(**after, **stamp))
+    before = {"content": row.content, "version": row.version}
+    tx.record("note", row.id, "deleted" if content is None else "written", before, after)
+    return True
+
+
+def get(connection: Connection, scope: Scope, name: str) -> Note:
+    found = listed(connection, scope, notes.c.name == name)
+    if not found:
+        raise _missing(name)
+    return found[0]
+
+
+def listed(
+    connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
+) -> list[Note]:
+    query = select(notes).where(within(scope, notes.c.department), notes.c.content.is_not(None), *conditions)
+    rows = connection.execute(query.order_by(notes.c.name).limit(limit).offset(offset))
+    return [Note(ref=f"note:{row.name}", **row._mapping) for row in rows]
+
+
+def versions(connection: Connection, scope: Scope, name: str) -> list[NoteVersion]:
+    """Oldest first, a deleted note's too."""
+    row = row_named(connection, name)
+    if row is None or not scope.sees(row.department):
+        raise _missing(name)
+    entries = select(history.c.after, history.c.author, history.c.at)
+    own = entries.where(history.c.kind == "note", history.c.item_id == row.id).order_by(history.c.id)
+    return [
+        NoteVersion(author=entry.author, at=entry.at, **entry.after)
+        for entry in connection.execute(own)
+        if entry.after and "version" in entry.after
+    ]
+
+
+def excerpt(note: Note, default_limit: int, limits: Mapping[str, int]) -> str:
+    """The note cut at the limit of its nearest department that has one, saying so if it was cut."""
+    nearest = max(lineage(note.department) & limits.keys(), key=len, default=None)
+    limit = default_limit if nearest is None else limits[nearest]
+    content = note.content.strip()
+    if len(content) <= limit:
+        return content
+    kept = content[: boundary(content, 0, limit)].rstrip()
+    return f"{kept}\n[Truncated: {len(kept):,} of {len(content):,} characters. The rest is in {note.ref}]"
+
+
+def _missing(name: str) -> NotFound:
+    return NotFound(f'No note "{name}". See `legajo note list`.')

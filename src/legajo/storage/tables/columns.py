@@ -1,0 +1,55 @@
+"""Columns and types that the tables share."""
+
+from datetime import UTC, datetime
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Column, DateTime, Dialect, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy.schema import SchemaItem
+
+metadata = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+class Moment(TypeDecorator[datetime]):
+    """A time in UTC, which comes back with its zone from either database."""
+
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def required(name: str, kind: Any = Text, *args: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, *args, nullable=False, **options)
+
+
+def record_table(name: str, *columns: SchemaItem) -> Table:
+    """A table whose rows have an id for people, never used twice, and a UUID for export."""
+    return Table(
+        name,
+        metadata,
+        Column("id", Integer, primary_key=True),
+        required("uuid", unique=True, default=lambda: str(uuid4())),
+        required("author"),
+        required("created_at", Moment),
+        *columns,
+        sqlite_autoincrement=True,
+    )
+
+
+def memory_table(name: str, *columns: SchemaItem) -> Table:
+    """A record table for one of the layers: its rows belong to a department, and can stop holding."""
+    return record_table(
+        name, required("department"), Column("superseded_by", Text), Column("valid_until", Moment), *columns
+    )

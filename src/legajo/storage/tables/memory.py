@@ -1,0 +1,102 @@
+"""The four layers."""
+
+from sqlalchemy import JSON, Boolean, Column, Date, Float, ForeignKey, Index, Integer, Table, Text
+
+from legajo.storage.tables.columns import Moment, memory_table, metadata, required
+
+events = memory_table(
+    "events",
+    required("event_type"),
+    required("description"),
+    required("significance", Integer),
+    required("data", JSON),
+    required("at", Moment, index=True),
+    Column("key", Text),
+    required("failure", Boolean),
+    Column("resolution", Text),
+    Column("resolved_at", Moment),
+    required("links", JSON, default=list),
+    required("repeats", Integer, default=1),
+    Index(None, "department", "key", unique=True),
+    Index(None, "significance", "at"),
+)
+
+notes = memory_table(
+    "notes",
+    required("name", unique=True),
+    # Null once the file is gone. The row stays, so that its versions can be restored.
+    Column("content", Text),
+    required("version", Integer),
+    required("updated_at", Moment),
+    required("updated_by"),
+    required("signature", default=""),
+)
+
+playbooks = memory_table(
+    "playbooks",
+    required("name"),
+    required("key", unique=True),
+    required("version", Integer),
+    required("pinned", Boolean, default=False),
+    Column("flag", Text),
+)
+
+playbook_versions = Table(
+    "playbook_versions",
+    metadata,
+    Column("playbook_id", ForeignKey("playbooks.id", ondelete="CASCADE"), primary_key=True),
+    Column("version", Integer, primary_key=True),
+    required("description"),
+    required("steps", JSON),
+    required("standing"),
+    required("successes", Integer, default=0),
+    required("failures", Integer, default=0),
+    required("failures_in_a_row", Integer, default=0),
+    Column("last_used", Moment),
+    required("author"),
+    required("created_at", Moment),
+)
+
+lessons = memory_table(
+    "lessons",
+    required("lesson"),
+    required("key"),
+    required("confidence", Float),
+    required("validations", Integer, default=0),
+    required("refutations", Integer, default=0),
+    required("proposed", Boolean, default=False),
+    Column("check", Text),
+    Column("flag", Text),
+    required("updated_at", Moment),
+    Index(None, "department", "key", unique=True),
+)
+
+lesson_evidence = Table(
+    "lesson_evidence",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    required("lesson_id", Integer, ForeignKey("lessons.id", ondelete="CASCADE")),
+    required("supports", Boolean),
+    required("text"),
+    required("key"),
+    required("author"),
+    required("at", Moment),
+    Index(None, "lesson_id", "supports", "key", unique=True),
+)
+
+decisions = memory_table(
+    "decisions",
+    required("context"),
+    required("options", JSON),
+    required("decision"),
+    required("reasoning"),
+    required("reversibility"),
+    required("information_level"),
+    required("expected_outcome"),
+    Column("review_date", Date),
+    required("lessons", JSON),
+    required("playbooks", JSON),
+    Column("actual_outcome", Text),
+    Column("as_expected", Boolean),
+    Column("reviewed_at", Moment),
+)

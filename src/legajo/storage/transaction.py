@@ -1,0 +1,57 @@
+"""A write on someone's behalf: the record, its history row and its change number go in together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+from sqlalchemy import Connection, Table
+
+from legajo.storage.queries import AnyRow, batches
+from legajo.storage.tables.core import changes, history
+
+Values = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Transaction:
+    connection: Connection
+    author: str
+    now: datetime
+
+    def insert(self, table: Table, **values: Any) -> int:
+        """Add a row to a record table, and return its id."""
+        row = {"author": self.author, "created_at": self.now, **values}
+        return int(self.connection.execute(table.insert().returning(table.c.id), row).scalar_one())
+
+    def create(self, kind: str, table: Table, **values: Any) -> int:
+        """`insert`, with its history row."""
+        item_id = self.insert(table, **values)
+        self.record(kind, item_id, "created", None, values)
+        return item_id
+
+    def update(self, kind: str, table: Table, row: AnyRow, action: str, **values: Any) -> None:
+        """Change `row` and record what differs. If nothing does, nothing is written."""
+        after = {name: value for name, value in values.items() if row._mapping[name] != value}
+        if after:
+            self.connection.execute(table.update().where(table.c.id == row.id).values(after))
+            self.record(kind, row.id, action, {name: row._mapping[name] for name in after}, after)
+
+    def record(self, kind: str, item_id: int, action: str, before: Values | None, after: Values | None) -> None:
+        entry = {"kind": kind, "item_id": item_id, "action": action, "author": self.author, "at": self.now}
+        self.connection.execute(history.insert(), entry | to_jsonable_python({"before": before, "after": after}))
+        self.touch(kind, [item_id])
+
+    def touch(self, kind: str, item_ids: Sequence[int]) -> None:
+        """Give the items new change numbers, so that the index reads them again."""
+        for batch in batches(item_ids):
+            self.connection.execute(changes.delete().where(changes.c.kind == kind, changes.c.item_id.in_(batch)))
+            self.connection.execute(changes.insert(), [{"kind": kind, "item_id": item_id} for item_id in batch])
+
+    def erase(self, kind: str, table: Table, item_ids: Sequence[int]) -> None:
+        """Delete records along with their history."""
+        for batch in batches(item_ids):
+            self.connection.execute(table.delete().where(table.c.id.in_(batch)))
+            self.connection.execute(history.delete().where(history.c.kind == kind, history.c.item_id.in_(batch)))
+        self.touch(kind, item_ids)

@@ -1,0 +1,16 @@
+"""Legal references: which provisions a heading defines, which a text cites, and which law a name means."""
+
+from legajo.knowledge.provisions.keys import describe_provision, heading_provisions
+from legajo.knowledge.provisions.laws import Law, LawNames
+from legajo.knowledge.provisions.queries import find_in_query
+from legajo.knowledge.provisions.references import Reference, find_references
+
+__all__ = [
+    "Law",
+    "LawNames",
+    "Reference",
+    "describe_provision",
+    "find_in_query",
+    "find_references",
+    "heading_provisions",
+]

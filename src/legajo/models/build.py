@@ -20,6 +20,7 @@ from legajo.models.source import Source
 from legajo.models.tokenizer import Tokenizer, Tokens, write_tokenizer
 
 _WORDS = "embeddings.word_embeddings.weight"
+_ROWS_AT_ONCE = 16_384
 # Rounding stays well inside these on average; saturation does not.
 _LEAST_COSINE = 0.98
 _MOST_LOGIT_ERROR = 0.5
@@ -44,19 +45,17 @@ def build(recipe: Recipe, folder: Path) -> None:
 
 def _write_graph(source: Source, output: Output, texts: list[Tokens], folder: Path) -> tuple[str, Network]:
     """Keep the fastest precision that agrees with fp32 on this machine."""
-    weights, words = _read_weights(source)
+    weights, words = _read_weights(source, folder)
     if output == "score" and not any(name.startswith("classifier.") for name in weights):
         raise _not_a_reranker(source)
-    np.save(folder / "words.npy", words)
 
     def make(precision: str) -> tuple[bytes, Network]:
         graph = build_graph(weights, source.config, source.first_position, output, precision)
         return graph, Network(open_session(graph), output, words)
 
-    exact = make("fp32")
-    expected = _outputs(exact[1].run, texts)
+    expected = _outputs(make("fp32")[1].run, texts)
     for precision in ("int8", "int7", "fp32"):
-        graph, network = exact if precision == "fp32" else make(precision)
+        graph, network = make(precision)
         if _agree(_outputs(network.run, texts), expected, output):
             break
     (folder / "graph.onnx").write_bytes(graph)
@@ -74,7 +73,7 @@ def _agree(found: NDArray[np.float32], expected: NDArray[np.float32], output: Ou
     return bool(cosines.mean() >= _LEAST_COSINE)
 
 
-def _read_weights(source: Source) -> tuple[Weights, NDArray[np.float16]]:
+def _read_weights(source: Source, folder: Path) -> tuple[Weights, NDArray[np.float16]]:
     config = source.config
     design = (config.get("hidden_act", "gelu"), config.get("position_embedding_type", "absolute"))
     if config.get("model_type") not in ("bert", "xlm-roberta", "roberta") or design != ("gelu", "absolute"):
@@ -85,10 +84,21 @@ def _read_weights(source: Source) -> tuple[Weights, NDArray[np.float16]]:
     try:
         with safe_open(source.weights, "numpy") as file:
             stored = {name.removeprefix("roberta.").removeprefix("bert."): name for name in file.keys()}  # noqa: SIM118
-            words = file.get_tensor(stored.pop(_WORDS)).astype(np.float16)
-            return {name: file.get_tensor(full).astype(np.float32) for name, full in stored.items()}, words
+            _write_words(source, stored.pop(_WORDS), folder / "words.npy")
+            weights = {name: file.get_tensor(full).astype(np.float32) for name, full in stored.items()}
+        return weights, np.load(folder / "words.npy", mmap_mode="r")
     except SafetensorError as error:
         raise ModelError(f"{source.weights} is damaged ({error}). Delete it and fetch it again.") from error
+
+
+def _write_words(source: Source, name: str, target: Path) -> None:
+    with safe_open(source.weights, "numpy") as file:
+        rows, width = file.get_slice(name).get_shape()
+    with target.open("wb") as stream:
+        np.lib.format.write_array_header_1_0(stream, {"descr": "<f2", "fortran_order": False, "shape": (rows, width)})
+        for start in range(0, rows, _ROWS_AT_ONCE):
+            with safe_open(source.weights, "numpy") as file:  # closing it gives back the pages that were read
+                stream.write(file.get_slice(name)[start : min(start + _ROWS_AT_ONCE, rows)].astype("<f2").tobytes())
 
 
 def _not_a_reranker(source: Source) -> ModelError:

@@ -98,7 +98,8 @@ class _Graph:
     def _add_and_normalise(self, name: str, hidden: str, skipped: str) -> str:
         gain, bias = (self._constant(self._weights[f"{name}.{part}"]) for part in ("weight", "bias"))
         epsilon = self._config.get("layer_norm_eps", 1e-12)
-        return self._node("SkipLayerNormalization", hidden, skipped, gain, bias, domain=_FUSED, epsilon=epsilon)
+        # The fused SkipLayerNormalization is several times slower on a CPU than these two.
+        return self._node("LayerNormalization", self._node("Add", hidden, skipped), gain, bias, epsilon=epsilon)
 
     def _node(self, operator: str, *inputs: str, **attributes: Any) -> str:
         name = f"{operator}_{len(self._nodes)}"

@@ -27,7 +27,9 @@ def open_session(graph: str | bytes) -> onnxruntime.InferenceSession:
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for each length of text
     options.log_severity_level = 4  # failures are raised
-    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(
+        graph, options, providers=["CPUExecutionProvider"], disabled_optimizers=["SkipLayerNormFusion"]
+    )
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,21 @@
 """Text to token ids."""
 
 import json
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tokenizers
 
 from legajo.models.cache import digest
+from legajo.models.excerpt import Excerpts, write_excerpts
+
+# A process that has tokenized this much is no one-off command: the whole vocabulary will repay its load.
+_EXCERPT_CHARACTERS = 100_000
+_CHARACTERS_PER_CALL = 2_000
 
 _XLM_R_SPLIT = {
     "type": "Sequence",
@@ -27,14 +34,24 @@ class Tokens:
 
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
-        self._compiled = tokenizers.Tokenizer.from_file(folder / "tokenizer.json").compile()
-        self._first, *self._between, self._last = (frame := self._compiled.encode(("", ""))).ids
+        # Mapped now and read later: the build may have been deleted or replaced by then.
+        self._spec = np.memmap(folder / "tokenizer.json", mode="r")
+        self._compiled: tokenizers.CompiledTokenizer | None = None
+        self._compiling = threading.Lock()
+        self._excerpts = Excerpts(folder) if (folder / "speller.json").exists() else None
+        self._characters = 0
+        frame = (self._excerpts.speller if self._excerpts else self._whole()).encode(("", ""))
+        self._first, *self._between, self._last = frame.ids
         self._second_type = frame.type_ids[-1]
 
     def encode(self, texts: Sequence[str]) -> list[list[int]]:
         """The ids of each text alone, without the tokens that frame it."""
         texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates are not UTF-8
-        return [self._compiled.encode(text, add_special_tokens=False, encode_special_tokens=True).ids for text in texts]
+        self._characters += _CHARACTERS_PER_CALL + sum(map(len, texts))
+        if self._excerpts and self._characters <= _EXCERPT_CHARACTERS:
+            return self._excerpts.encode(texts)
+        whole = self._whole()
+        return [whole.encode(text, add_special_tokens=False, encode_special_tokens=True).ids for text in texts]
 
     def single(self, ids: list[int]) -> Tokens:
         return Tokens([self._first, *ids, self._last], [0] * (len(ids) + 2))
@@ -42,6 +59,12 @@ class Tokenizer:
     def pair(self, first: list[int], second: list[int]) -> Tokens:
         opening = [self._first, *first, *self._between]
         return Tokens([*opening, *second, self._last], [0] * len(opening) + [self._second_type] * (len(second) + 1))
+
+    def _whole(self) -> tokenizers.CompiledTokenizer:
+        with self._compiling:
+            if self._compiled is None:
+                self._compiled = tokenizers.Tokenizer.from_str(self._spec.tobytes().decode()).compile()
+            return self._compiled
 
 
 def write_tokenizer(spec: dict[str, Any], folder: Path) -> str:
@@ -51,6 +74,7 @@ def write_tokenizer(spec: dict[str, Any], folder: Path) -> str:
         _standardise_unigram(spec)
     text = json.dumps(spec, sort_keys=True, ensure_ascii=False)
     (folder / "tokenizer.json").write_text(text, encoding="utf-8")
+    write_excerpts(spec, folder)
     return digest(text)
 
 

@@ -8,7 +8,8 @@ MAX_PAGES = 20_000
 MAX_CELLS = 10_000_000
 MAX_ARCHIVE_ENTRIES = 20_000
 MAX_EXPANDED_BYTES = 500 << 20
-MAX_NESTING = 250
+MAX_PART_BYTES = 100 << 20
+MAX_NESTING = 256
 
 
 def check_limit(amount: int, limit: int, unit: str) -> None:

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice, pairwise, zip_longest
 
 from legajo.errors import UnreadableDocument
 from legajo.knowledge.converters.converted import clean
@@ -49,7 +49,7 @@ def _regularity(sample: str, separator: str) -> tuple[int, int]:
     rows = islice(_parse(sample[: csv.field_size_limit()], separator), _SAMPLE_ROWS)
     widths = Counter(len(row) for row in rows)
     best = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
-    return best if best[0] else (0, int(separator == "\t"))
+    return best
 
 
 def _check_quotes(text: str, separator: str) -> None:
@@ -63,52 +63,70 @@ def _check_quotes(text: str, separator: str) -> None:
         raise UnreadableDocument(f"A quotation mark in the row at line {opened} is never closed. Close or remove it.")
 
 
+def is_figure(cell: str) -> bool:
+    """A number, amount, date or time. A year alone is not one, since years often name columns."""
+    return _FIGURE.fullmatch(cell) is not None and _YEAR.fullmatch(cell) is None
+
+
 def find_header(rows: Sequence[Sequence[str]]) -> int | None:
     """The index of the row that names the columns, below any title rows. `None` if the table starts with data."""
     widths = [sum(map(bool, row)) for row in rows[:_SAMPLE_ROWS]]
-    usual = sorted(widths)[len(widths) * 3 // 4] if widths else 0
-    if usual < 2 and max(widths, default=0) < 2:
-        return 0 if len(rows) > 1 else None
-    for index, row in enumerate(rows[: min(_MAX_TITLE_ROWS, len(rows) - 1)]):
+    if max(widths, default=0) < 2:
+        return 0 if len(rows) > 1 and not is_figure("".join(rows[0])) else None
+    wide = sorted(width for width in widths if width > 1)
+    usual = wide[len(wide) * 3 // 4]
+    for index, row in enumerate(rows[:_MAX_TITLE_ROWS]):
+        names = [cell for cell in row if cell]
         # One name may be missing: the corner above the rows' own labels.
-        is_cornered = not row[0] and widths[index] == usual - 1
-        if is_cornered or (widths[index] >= 2 and widths[index] > usual * 0.6 and not row[0].endswith(":")):
-            figures = [cell for cell in row if _FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell)]
-            is_series = len(figures) >= 2 and len(figures) == widths[index] - bool(row[0]) and _is_series(figures)
-            return index if is_series or not figures else None
+        is_cornered = bool(names) and not row[0] and len(names) == usual - 1
+        if is_cornered or (len(set(names)) > 1 and len(names) > usual * 0.6 and not names[0].endswith(":")):
+            figures = [name for name in names if is_figure(name)]
+            return index if not figures or _is_series(figures) else None
     return None
 
 
 def _is_series(figures: list[str]) -> bool:
     """Dates in order, or 1, 2, 3..., name columns though they are figures."""
     counts = figures == [str(number) for number in range(1, len(figures) + 1)]
-    return counts or (all(re.match(r"\d{4}-\d\d", figure) for figure in figures) and figures == sorted(set(figures)))
+    dates = all(re.match(r"\d{4}-\d\d", figure) for figure in figures) and figures == sorted(set(figures))
+    return len(figures) > 2 and (counts or dates)
 
 
 def row_line(names: Sequence[str], cells: Sequence[str]) -> str:
     """A row as "Name: Ana | City: Vigo". Empty cells are left out, and a merged cell is written once."""
     pairs = [pair for pair in zip_longest(names[: len(cells)], cells, fillvalue="") if pair[1]]
-    kept = [pair for index, pair in enumerate(pairs) if not (index and pair[0] and pair == pairs[index - 1])]
+    check_limit(sum(len(name) + len(cell) for name, cell in pairs), MAX_CHARACTERS, "characters of text")
+    # Equal figures side by side are seldom one merged cell.
+    kept = [pair for i, pair in enumerate(pairs) if not i or pair != pairs[i - 1] or is_figure(pair[1])]
     return one_line(" | ".join(f"{name.rstrip(':')}: {cell}" if name else cell for name, cell in kept))
 
 
-def table_text(rows: Iterable[Sequence[str]], header_rows: int = 0) -> str:
-    """A line for each row. `header_rows` is how many the file marks as the header; with none it is looked for."""
-    filled = [row for row in rows if any(row)]
-    start = 0 if 0 < header_rows < len(filled) else find_header(filled)
-    if start is None:
-        return "\n".join(row_line([], row) for row in filled)
-    end = start + (header_rows if 0 < header_rows < len(filled) else _header_depth(filled, start))
-    names = [" ".join(dict.fromkeys(filter(None, column))) for column in zip_longest(*filled[start:end], fillvalue="")]
-    lines = [row_line([], row) for row in filled[:start]]
-    if any(name and not any(row[i : i + 1] != [""] and len(row) > i for row in filled[end:]) for i, name in enumerate(names)):
-        lines.append(row_line([], names))  # The name of a column with no values would be lost.
-    length = 0
-    for row in islice(filled, end, None):
-        lines.append(row_line(names, row))
-        length += len(lines[-1])
+def table_text(rows: Iterable[Sequence[str]], header_rows: int | None = 0) -> str:
+    """A line for each row. `header_rows` is how many the file marks: with 0 they are looked for, `None` is none."""
+    lines, length = [], 0
+    for line in _lines([row for row in rows if any(row)], header_rows):
+        lines.append(line)
+        length += len(line)
         check_limit(length, MAX_CHARACTERS, "characters of text")
     return "\n".join(lines)
+
+
+def _lines(rows: list[Sequence[str]], header_rows: int | None) -> Iterator[str]:
+    is_marked = header_rows is not None and 0 < header_rows < len(rows)
+    start = 0 if is_marked else None if header_rows is None else find_header(rows)
+    if start is None:
+        yield from (row_line([], row) for row in rows)
+        return
+    end = start + (header_rows if header_rows and is_marked else _header_depth(rows, start))
+    names = [" ".join(dict.fromkeys(filter(None, column))) for column in zip_longest(*rows[start:end], fillvalue="")]
+    body = rows[end:]
+    yield from (row_line([], row) for row in rows[:start])
+    used = {index for row in body for index, cell in enumerate(row) if cell}
+    if any(name and index not in used for index, name in enumerate(names)):
+        yield row_line([], names)  # The name of a column with no values would be lost.
+    for row in body:
+        is_caption = len(row) > 2 and len(set(row)) == 1 and len(row[0]) > 3 and not is_figure(row[0])
+        yield one_line(row[0]) if is_caption else row_line(names, row)
 
 
 def _header_depth(rows: list[Sequence[str]], start: int) -> int:
@@ -116,6 +134,6 @@ def _header_depth(rows: list[Sequence[str]], start: int) -> int:
     if start + 2 >= len(rows):
         return 1
     upper, lower = rows[start], rows[start + 1]
-    merged_across = any(a and a == b for a, b in zip(upper, upper[1:], strict=False))
-    merged_down = bool(lower) and upper[0] == lower[0]
-    return 2 if merged_across and merged_down and not any(map(_FIGURE.fullmatch, lower)) else 1
+    merged_across = any(a and a == b for a, b in pairwise(upper))
+    merged_down = any(a == b for a, b in zip(upper, lower, strict=False))
+    return 2 if merged_across and merged_down and not any(map(is_figure, lower)) else 1

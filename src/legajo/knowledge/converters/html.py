@@ -1,0 +1,163 @@
+"""Web pages: the content with its headings, lists and tables, without navigation or scripts."""
+
+import re
+from collections.abc import Iterator
+
+from lxml import etree
+
+from legajo.knowledge.converters.archive import Element, too_deep
+from legajo.knowledge.converters.converted import Builder, Converted, clean, stated_title
+from legajo.knowledge.converters.limits import MAX_CELLS, MAX_NESTING, MAX_PART_BYTES, check_limit
+from legajo.knowledge.converters.tables import table_text
+from legajo.text import decode, one_line
+
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "figcaption"}
+_BLOCKS |= {"ul", "ol", "li", "dl", "dt", "dd", "table", "caption", "tr", "td", "th", "hr", "address", "center"}
+_BLOCKS |= {"details", "summary", "form", "fieldset", "legend", "pre", *_HEADINGS}
+_NEVER_CONTENT = {"head", "title", "script", "style", "noscript", "template", "nav", "svg", "iframe", "select"}
+_NAVIGATION_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog", "doc-toc"}
+_NAVIGATION_NAMES = {"nav", "navbar", "navbox", "navigation", "breadcrumb", "breadcrumbs", "toc", "noprint"}
+_NAVIGATION_NAMES |= {"headerlink", "hash-link", "mw-editsection", "skip-link", "cookie-banner", "dropdown-menu"}
+_HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_MAX_SPAN = 1000
+
+
+def read(content: bytes) -> Converted:
+    page = parse(content)
+    builder = Builder()
+    title = stated_title(page.findtext(".//title") or "")
+    metadata = {
+        name: meta.get("content", "")
+        for meta in page.iter("meta")
+        if (name := meta.get("name", "").lower()) in {"author", "description", "date"}
+    }
+    metadata["source"] = next((x.get("href", "") for x in page.iter("link") if x.get("rel") == "canonical"), "")
+    write_page(page, builder)
+    tops = [text for heading in page.iter("h1") if (text := _flatten(heading))]
+    return builder.finish(tops[0] if len(tops) == 1 else title, metadata)
+
+
+def parse(content: bytes) -> Element:
+    check_limit(len(content), MAX_PART_BYTES, "bytes of markup")
+    # XHTML may close any element in its opening tag; an HTML parser would read on to the end as script or title.
+    markup = re.sub(r"<(?:script|title|style|iframe|textarea)\b[^<>]*/>", "", clean(decode(content)))
+    parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = etree.fromstring(markup.encode() or b" ", parser)
+    if page is None:
+        return etree.Element("html")
+    if page.xpath("boolean(" + "/*" * (MAX_NESTING + 1) + ")"):
+        raise too_deep()
+    return page
+
+
+def write_page(page: Element, builder: Builder) -> None:
+    for element in [element for element in page.iterdescendants() if _is_navigation(element)]:
+        element.clear(keep_tail=True)
+    marked = [element for element in page.iter() if element.tag == "main" or element.get("role") == "main"]
+    writer = _Writer(builder)
+    writer.write(marked[0] if len(marked) == 1 and _flatten(marked[0]) else page)
+    writer.flush()
+
+
+def _is_navigation(element: Element) -> bool:
+    if element.tag in _NEVER_CONTENT or element.get("role") in _NAVIGATION_ROLES:
+        return True
+    if element.tag in {"body", "main"}:
+        return False
+    if element.tag in {"header", "footer"} and next(element.iterancestors("article", "main", "section"), None) is None:
+        return element.find(".//h1") is None
+    if element.tag == "ul" and next(element.iterancestors("header"), None) is not None:
+        return all(item.find(".//a") is not None for item in element)
+    names = {element.get("id", ""), *element.get("class", "").split()}
+    return bool(names & _NAVIGATION_NAMES or _HIDDEN.search(element.get("style", "")) or element.get("hidden") == "")
+
+
+class _Writer:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._pending: list[str] = []
+        self._marker = ""
+        self._cells = 0
+
+    def flush(self) -> None:
+        lines = [line for piece in "".join(self._pending).split("\n") if (line := one_line(piece))]
+        self._pending.clear()
+        if lines:
+            self._builder.paragraph(self._marker + "\n".join(lines))
+            self._marker = ""
+
+    def write(self, element: Element, marker: str = "") -> None:
+        if element.tag in _BLOCKS:
+            self.flush()
+        if element.tag in _HEADINGS:
+            self._builder.heading(_HEADINGS[element.tag], _flatten(element))
+        elif element.tag == "pre":
+            self._builder.paragraph("".join(_pieces(element, "")))
+        elif element.tag == "br":
+            self._pending.append("\n")
+        elif element.tag == "table" and _holds_data(element):
+            self._write_table(element)
+        else:
+            self._marker = marker or self._marker
+            self._write_children(element)
+            if element.tag in _BLOCKS:
+                self.flush()
+            self._marker = "" if marker else self._marker
+
+    def _write_children(self, element: Element) -> None:
+        self._pending.append((element.text or "").replace("\n", " "))
+        number = _count(element.get("start", ""), 1_000_000)
+        for child in element:
+            is_item = child.tag == "li"
+            self.write(child, "" if not is_item else f"{number}. " if element.tag == "ol" else "- ")
+            number += is_item
+            self._pending.append((child.tail or "").replace("\n", " "))
+
+    def _write_table(self, table: Element) -> None:
+        rows: list[list[str]] = []
+        header_rows = 0
+        from_above: dict[int, tuple[str, int]] = {}
+        for index, row in enumerate(table.iter("tr")):
+            from_above = {column: held for column, held in from_above.items() if held[1] > index}
+            cells = {column: text for column, (text, _) in from_above.items()}
+            column = 0
+            for cell in row.iterchildren("td", "th"):
+                text, width = _flatten(cell), _count(cell.get("colspan", ""), _MAX_SPAN)
+                while column in cells:
+                    column += 1
+                for spanned in range(column, column + width):
+                    cells[spanned] = text
+                    from_above[spanned] = (text, index + _count(cell.get("rowspan", ""), _MAX_SPAN))
+                check_limit(self._cells + len(cells), MAX_CELLS, "cells")
+            rows.append([cells.get(column, "") for column in range(max(cells, default=-1) + 1)])
+            self._cells += len(rows[-1])
+            check_limit(self._cells, MAX_CELLS, "cells")
+            header_rows += header_rows == index and row.find("td") is None and len(set(rows[-1])) > 1
+        # Where every row has its own label and none names the columns, the table is a form.
+        is_form = not header_rows and all(row.find("th") is not None for row in table.iter("tr"))
+        self._builder.paragraph(" ".join(map(_flatten, table.findall("caption"))))
+        self._builder.paragraph(table_text(rows, None if is_form and all(r and r[0] for r in rows) else header_rows))
+
+
+def _holds_data(table: Element) -> bool:
+    """Old pages and e-mails use tables for layout, with headings or other tables inside."""
+    has_structure = next(table.iterdescendants("table", *_HEADINGS), None) is not None
+    return not has_structure and table.get("role") != "presentation" and len(table.findall(".//tr")) > 1
+
+
+def _count(value: str, limit: int) -> int:
+    return max(1, min(int(value), limit)) if value.isdecimal() and len(value) < 10 else 1
+
+
+def _flatten(element: Element) -> str:
+    return one_line("".join(_pieces(element, " ")))
+
+
+def _pieces(element: Element, between_blocks: str) -> Iterator[str]:
+    yield element.text or ""
+    for child in element:
+        gap = "\n" if child.tag == "br" else between_blocks if child.tag in _BLOCKS else ""
+        yield gap
+        yield from _pieces(child, between_blocks)
+        yield (gap if child.tag != "br" else "") + (child.tail or "")

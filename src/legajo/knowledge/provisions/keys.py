@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from legajo.knowledge.provisions.folded import Folded
 from legajo.knowledge.provisions.numbers import FEMININE_ORDINALS, read_digits, read_spelled, read_suffix
-from legajo.knowledge.provisions.vocabulary import MONTH
+from legajo.knowledge.provisions.vocabulary import MONTH, OPENERS, ends_name, looks_like_initials
 
 MAX_PROVISIONS = 500
 _MAX_HEADING = 400
@@ -35,10 +35,11 @@ _HYPHENATED = re.compile(r"-[0-9]{1,3}(?![0-9])")
 _TRANSITIONAL = re.compile(r" {1,3}transitorios?\b")
 _RANGE = re.compile(r"\s{1,4}(?:al?|hasta(?: el)?|to|through)\s{1,4}| ?- ?")
 _LIST = re.compile(r",?\s{1,4}(?P<last>y/o|[yeou]|ni|and|or|&)\s{1,4}(?:el )?|,\s{0,4}")
-QUANTITY = re.compile(
+_QUANTITY = re.compile(
     rf"[/%€]|[.,][0-9]{{3}}|\s(?:[%€]|(?:dias?|mes|meses|anos?|horas?|semanas?|euros?|veces|por ciento|por 100"
     rf"|days?|weeks?|months?|years?|times|de {MONTH})\b)"
 )
+_LONG_WORD = re.compile(r" (?!ambos)([a-z]{4,30}s)\b")
 _HEADING_START = re.compile(r"[\s#\[]*")
 _BARE_CLAUSE = re.compile(r" ?(?:[.:-]|$)")
 
@@ -146,25 +147,37 @@ def _extend(citation: Citation, folded: Folded, last: Item, *, spelled: bool) ->
     item = link and _read_item(folded, link.end(), spelled=spelled, hyphenated=False)
     if not link or not item:
         return None
+    if last.subdivisions and not item.subdivisions and folded.text[item.end - 1] == "º":
+        citation.end = item.end  # "149.1.6.ª y 8.ª"
+        return last
     if _is_next_paragraph(last, item, plural=citation.plural):
         citation.end = item.end
         return Item(last.number, last.suffix, (str(item.number),), item.end)
+    if not citation.plural and _counts_something(folded, item.end):
+        return None
     if link.re is _RANGE:
         if (item.number, bool(item.suffix)) <= (last.number, False) or (not citation.plural and "-" in link[0]):
             return None
         citation.is_range = True
-        if len(citation.labels) + item.number - last.number <= MAX_PROVISIONS:
-            for number in range(last.number + 1, item.number + bool(item.suffix)):
-                citation.labels.setdefault(str(number), [])
+        if len(citation.labels) + item.number - last.number < MAX_PROVISIONS:
+            suffix = item.suffix if item.suffix == last.suffix else ""
+            for number in range(last.number + 1, item.number + (item.suffix != suffix)):
+                citation.labels.setdefault(f"{number} {suffix}".rstrip(), [])
     elif not citation.plural and not (link["last"] and item.number >= last.number):
         return None
     citation.add(item)
     return item
 
 
+def _counts_something(folded: Folded, position: int) -> bool:
+    """Whether a noun follows, as in "aplica el artículo 5 a 30 trabajadores"."""
+    noun = _LONG_WORD.match(folded.text, position)
+    return bool(noun and not (noun[1] in OPENERS or ends_name(noun[1]) or looks_like_initials(noun[1])))
+
+
 def _is_next_paragraph(last: Item, item: Item, *, plural: bool) -> bool:
     """Whether the 2 of "54.1 y 2" is a paragraph."""
-    if not last.paragraph or item.subdivisions or item.suffix:
+    if not last.paragraph or item.paragraph or item.suffix:
         return False
     step = item.number - int(last.paragraph)
     return 0 < step <= 3 and item.number < last.number if plural else 0 < step <= 9
@@ -173,7 +186,7 @@ def _is_next_paragraph(last: Item, item: Item, *, plural: bool) -> bool:
 def _read_item(folded: Folded, position: int, *, spelled: bool, hyphenated: bool) -> Item | None:
     text = folded.text
     found = read_spelled(folded, position) if spelled else read_digits(text, position)
-    if not found or QUANTITY.match(text, found[1]):
+    if not found or _QUANTITY.match(text, found[1]):
         return None
     suffix, end = read_suffix(text, found[1])
     parts = []

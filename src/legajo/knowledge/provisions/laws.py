@@ -8,7 +8,17 @@ from pathlib import PurePosixPath
 
 from legajo.knowledge.provisions.folded import Folded
 from legajo.knowledge.provisions.official import Official, read_official
-from legajo.knowledge.provisions.titles import WORD, Fit, Form, form, is_filler, stem, title_forms, wraps_kind
+from legajo.knowledge.provisions.titles import (
+    WORD,
+    Fit,
+    Form,
+    form,
+    is_filler,
+    may_be_consolidated,
+    stem,
+    title_forms,
+    wraps_kind,
+)
 from legajo.knowledge.provisions.vocabulary import IDIOMS, KINDS, PARTICLES, ends_name, is_place, qualifies
 from legajo.text import one_line
 
@@ -57,7 +67,9 @@ class LawNames:
         start = lead.end() if (lead := _LEAD.match(folded.text)) else 0
         official = read_official(folded.text, start)
         found = self._by_number(folded, official) if official else self._by_bare_number(folded.text, start)
-        return sorted({known.id for known in found or self._by_words(folded, start)})
+        found = found or self._by_words(folded, start)
+        consolidated = folded.text.startswith("texto refundido de", start)
+        return sorted({known.id for known in found if not consolidated or may_be_consolidated(known.words)})
 
     def _add(self, law: Law) -> None:
         title, path = _prepare(law.title).text, PurePosixPath(law.path.replace("\\", "/"))
@@ -125,7 +137,8 @@ def _name_ends(folded: Folded, end: int, known: _Known, fit: Fit, *, initials: b
     text = folded.text
     if year := _DAY_AND_YEAR.match(text, end):
         years = _YEAR.findall(known.words)
-        return not years or year[1] in years
+        # "LAU de 1964" is an older law; "lau 2024" asks for today's text.
+        return not years or year[1] in years or (year[0] == f" {year[1]}" and initials and year[1] > max(years))
     if (link := _OWN_NUMBER.match(text, end)) and (cited := read_official(text, link.end())) and known.official:
         return cited.number == known.official.number and cited.same_date(known.official)
     following = next((word for word in WORD.finditer(text, end) if word[0] not in PARTICLES), None)

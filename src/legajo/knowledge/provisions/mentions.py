@@ -6,6 +6,7 @@ from legajo.knowledge.provisions.folded import Folded
 from legajo.knowledge.provisions.keys import OPENING
 from legajo.knowledge.provisions.official import read_official
 from legajo.knowledge.provisions.vocabulary import (
+    COMMON_NOUNS,
     IDIOMS,
     KINDS,
     MONTH,
@@ -25,6 +26,7 @@ _NEXT = re.compile(r"(?: {1,3}| ?\n ?|-)([a-z]{1,30}|[12][0-9]{3})\b(?!/)")
 _DOTTED = re.compile(r"(?:[a-z]\.){2,8}(?![a-z])|c\. ?(?:de )?(?:com|civ|civil|penal|co|c)\b|(?:[a-z]\.){1,7}[a-z]\b")
 _DATE = re.compile(rf",? de [0-9]{{1,2}} de {MONTH}(?: de [0-9]{{4}})?")
 _SUBJECT = re.compile(r",?(?= (?:del?|sobre|reguladora) )")
+_WORD_START = re.compile(r"\b[a-z]")
 _ROMAN = re.compile(r"[ivx]+")
 
 
@@ -41,7 +43,8 @@ def read_name(folded: Folded, start: int, *, introduced: bool = False) -> int | 
     if not word or OPENING.match(text, start):
         return None
     if word[0] in OPENERS or word[0] == "tr":
-        end = _read_words(folded, word.end() + text.startswith("cod.", start), capitals=False)
+        whole = word[0] == "constitucion"
+        end = _read_words(folded, word.end() + text.startswith("cod.", start), capitals=whole)
         return date.end() if (date := _DATE.match(text, end)) else end
     if _is_initials(folded, word):
         return _read_place(folded, word.end())
@@ -84,7 +87,7 @@ def _read_words(folded: Folded, end: int, *, capitals: bool) -> int:
             continue
         owned = not particles or particles[0] in ("de", "del", "of")
         capital = folded.cased[match.start(1)].isupper()
-        if word in OPENERS and not owned:
+        if not owned and (word in OPENERS or (capitals and ("en" in particles or "por" in particles))):
             break
         if official := read_official(folded.text, match.start(1)):
             return official.end
@@ -99,7 +102,7 @@ def _continues(word: str, particles: list[str], *, owned: bool, capitals: bool) 
     if particles and word in IDIOMS:
         return False
     if word.isdigit():
-        return owned
+        return owned and bool(particles)
     return not capitals or (owned and (bool(particles) or qualifies(word)))
 
 
@@ -120,7 +123,15 @@ def _read_english(folded: Folded, first: re.Match[str], *, introduced: bool) -> 
 
 def name_ending_at(folded: Folded, floor: int, end: int) -> int | None:
     """The start of the longest name that ends at `end` and begins at `floor` or later."""
-    for word in re.compile(r"\b[a-z]").finditer(folded.text, max(floor, end - MAX_NAME), end):
-        if read_name(folded, word.start()) == end:
+    for word in _WORD_START.finditer(folded.text, max(floor, end - MAX_NAME), end):
+        if read_name(folded, word.start()) == end and not is_common_noun(folded, word.start()):
             return word.start()
     return None
+
+
+def is_common_noun(folded: Folded, start: int) -> bool:
+    """Whether a name begins with a word such as "acuerdo", in lower case in a text that uses capitals."""
+    word = _WORD.match(folded.text, start)
+    if not word or word[0] not in COMMON_NOUNS or read_official(folded.text, start):
+        return False
+    return folded.cased[start].islower() and not folded.cased[max(start - 200, 0) : start + 200].islower()

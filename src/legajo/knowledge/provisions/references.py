@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from legajo.knowledge.provisions.folded import Folded
 from legajo.knowledge.provisions.keys import OPENING, Citation, read_citation, read_numbers
-from legajo.knowledge.provisions.mentions import name_ending_at, read_name
+from legajo.knowledge.provisions.mentions import is_common_noun, name_ending_at, read_name
 from legajo.knowledge.provisions.numbers import read_digits, read_spelled
 from legajo.knowledge.provisions.vocabulary import KINDS
 
@@ -31,13 +31,17 @@ _GENERIC = re.compile(
     r"(?:ley organica|real decreto(?:[ -]ley| legislativo)?|texto(?: legal| refundido| normativo)?"
     rf"|cuerpo (?:legal|normativo)|norma|contract|{'|'.join(sorted(KINDS))})\b"
 )
+_ITSELF = re.compile(r"mism[ao](?=[.,;:)]|$)")
 _POINTER_AFTER = re.compile(r" (?:citad|mencionad|referid)[ao]\b")
 _LEAD_IN = re.compile(
     r"(?:(?:,? (?:que )?[a-z]{2,14})?,? (?:en sus?|in its)|,? en (?:el|los)|, (?:cuyos?|el|los))\s{1,4}$"
     r"|[,:]? {0,4}\(?$"
 )
 _AND = re.compile(r"[,;]?\s{1,3}(?:y|e|o|and)\s{1,3}(?:(?:en )?el )?|[,;]\s{1,3}")
-_JOINED = re.compile(r",?\s{0,3}(?:(?:y|e|o|and|or)\s{1,3})?(?:(?:en |de |a )?(?:el|los|la|del|al)\s{1,3})?")
+_JOINED = re.compile(
+    r",?\s{0,3}(?:(?:y|e|o|and|or)\s{1,3})?(?:(?:en |de |a )?(?:el|los|la|del|al)\s{1,3})?"
+    rf"(?:{_PART} {_ORDER} del )?"
+)
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,8 @@ def _with_law_after(folded: Folded, reference: Reference) -> Reference | None:
     link = _LINK.match(text, reference.end)
     if not link:
         return None
+    if link["of"] and (itself := _ITSELF.match(text, link.end())):
+        return replace(reference, end=itself.end(), same_law=True, cited_earlier=True)
     pointer = _POINTER.match(text, link.end()) if link["of"] else None
     start = pointer.end() if pointer else link.end()
     end = read_name(folded, start, introduced=bool(link["of"]))
@@ -137,8 +143,7 @@ def _with_law_after(folded: Folded, reference: Reference) -> Reference | None:
     if end is None:
         return None
     # After a comma or "en", a word in lower case is the sentence going on: "artículo 5, en el contrato…"
-    loose = (link["comma"] and not link["of"]) or (link["of"] or "").startswith("en")
-    if loose and generic and generic[0] not in ("ley", "codigo") and folded.cased[start].islower():
+    if (link["of"] or "en").startswith("en") and is_common_noun(folded, start):
         return None
     closed = bool(link["bracket"]) and text.startswith(")", end)
     return replace(reference, end=end + closed, law=folded.written(start, end))
@@ -164,7 +169,8 @@ def _with_law_before(folded: Folded, reference: Reference, floor: int) -> Refere
         ends_word = folded.text[position] in " ,:(" and folded.text[position - 1 : position].strip(" ,:\n")
         if ends_word and _LEAD_IN.match(folded.text, position, reference.start):
             start = name_ending_at(folded, floor, position)
-            if start is not None and not _GENERIC.fullmatch(folded.text[start:position].replace("constitucion", "-")):
+            name = folded.text[start:position]
+            if start is not None and (name == "constitucion" or not _GENERIC.fullmatch(name)):
                 return replace(reference, start=start, law=folded.written(start, position))
     return None
 

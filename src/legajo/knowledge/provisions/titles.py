@@ -45,7 +45,7 @@ def content(text: str) -> list[str]:
 
 
 def wraps_kind(words: list[str]) -> bool:
-    """ "Ley del Estatuto de…" is known as "Estatuto de…"."""
+    """Whether the first word can go, as "Ley" does in "Ley del Estatuto de los Trabajadores"."""
     return len(words) > 1 and words[0] == "ley" and words[1] in ("estatuto", "codigo")
 
 
@@ -63,7 +63,6 @@ def title_forms(title: str, file_name: str) -> Iterator[tuple[Form, Fit]]:
         if words and (len(words) == 1 or not words[-1].isdigit()):
             yield from _short_forms(name, words, form(file_name))
         elif len(words) > 2:
-            name = name.rsplit(maxsplit=1)[0]
             yield words[:-1], Fit.SHORT  # "Companies Act 2006"
         yield from (((initials,), fit) for initials, fit in _initials(name, title))
 
@@ -93,8 +92,15 @@ def _short_forms(name: str, words: Form, file_words: Form) -> Iterator[tuple[For
         yield words[:country], Fit.SHORT
     for size in range(2, len(subject)):
         yield kind + subject[:size], Fit.FRAGMENT
-    if kind != ("ley",):
-        return
+    if kind == ("estatuto",) and len(subject) > 2:
+        yield kind + subject[1:], Fit.FRAGMENT
+    if kind == ("ley",):
+        yield from _short_forms_of_ley(name, subject, file_words)
+
+
+def _short_forms_of_ley(name: str, subject: Form, file_words: Form) -> Iterator[tuple[Form, Fit]]:
+    """A long subject is cited by one of its clauses, or by a few of its words."""
+    kind = ("ley",)
     if len(subject) > 3:
         for clause in _CLAUSES.split(name.removeprefix("ley "))[:6]:
             part = form(clause)
@@ -137,4 +143,9 @@ def _heads(first: str, name: str, title: str) -> list[str]:
             heads.append("lo")
     elif first == "estatuto" and "ley" in name:
         heads.append("le")
-    return heads + ["tr" + head for head in heads if "texto refundido" in title]
+    return heads + ["tr" + head for head in heads if may_be_consolidated(title)]
+
+
+def may_be_consolidated(title: str) -> bool:
+    """Whether "texto refundido" can be said of the law: its title says so, or is not the official one."""
+    return "refundido" in title or not re.match(r"ley (?:organica )?[0-9]|real decreto", title)

@@ -16,6 +16,8 @@ KINDS = _words(
 )
 OPENERS = KINDS | _words("real texto")
 PARTICLES = _words("de del la las el los y e a al para por en sobre contra of the and on for to")
+# Kinds that are as often ordinary nouns: "la constitución de la junta".
+COMMON_NOUNS = KINDS - _words("ley codigo cod estatuto")
 # Part of a title, but people leave them out.
 OPTIONAL = _words("organica reguladora regulador texto refundido tr vigente actual")
 _FUNCTION_WORDS = _words(
@@ -30,6 +32,8 @@ _VERBS = re.compile(
     r"(?:establece|dispone|regula|dice|senala|indica|preve|permite|prohibe|exige|obliga|fija|reconoce|define|recoge"
     r"|contempla|determina|impone|castiga|sanciona|tipifica|garantiza|consagra|otorga|concede|atribuye|limita|trata"
     r"|aplica|declara|protege|enumera|requiere|habla|puede|debe|tiene|da|deriva|emana|motiva|incentiva|priva)n?"
+    r"|(?:previst|establecid|regulad|referid|definid|dispuest|citad|mencionad|recogid|contenid)[oa]s?"
+    r"|\w{3,}(?:aban?|ieran?|eran|aran|ando|iendo|mente)|podra|debera|proclama|habilita|autoriza|delimita|concreta"
 )
 COUNTRY = re.compile(
     r"espan(?:a|ol|ola)|mexic\w+|argentin[ao]|chile(?:n[ao])?|colombia(?:n[ao])?|peru(?:an[ao])?|ecuador|ecuatorian[ao]"

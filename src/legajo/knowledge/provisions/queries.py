@@ -57,8 +57,9 @@ def _with_guess(folded: Folded, reference: Reference) -> Reference:
     after = [word for word in after if word[0] not in PARTICLES]
     before = [word for word in before if word[0] not in PARTICLES and not ends_name(word[0])]
     # Initials that can be pronounced ("fianza lau art 36") show only by being short and next to the number.
-    if before and len(before[-1][0]) <= 4:
-        return replace(reference, law=folded.written(*before[-1].span()), law_is_guess=True)
+    for word in after[:1] + before[-1:]:
+        if len(word[0]) <= 4 and not ends_name(word[0]):
+            return replace(reference, law=folded.written(*word.span()), law_is_guess=True)
     for words in (after, before):
         if words and not ends_name(words[0][0]):
             return replace(reference, law=folded.written(words[0].start(), words[-1].end()), law_is_guess=True)

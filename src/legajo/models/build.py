@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from legajo.errors import ModelError
-from legajo.models.graph import Weights, build_graph
+from legajo.models.graph import Graph, QuantisedGraph, Weights
 from legajo.models.network import Network, open_session
 from legajo.models.probe import probes
 from legajo.models.recipe import Card, Output, Recipe
@@ -22,8 +21,8 @@ from legajo.models.tokenizer import Tokenizer, Tokens, write_tokenizer
 _WORDS = "embeddings.word_embeddings.weight"
 _ROWS_AT_ONCE = 16_384
 # Rounding stays well inside these on average; saturation does not.
-_LEAST_COSINE = 0.98
-_MOST_LOGIT_ERROR = 0.5
+_LEAST_COSINE = 0.99
+_MOST_LOGIT_ERROR = 0.3
 
 
 def build(recipe: Recipe, folder: Path) -> None:
@@ -49,21 +48,28 @@ def _write_graph(source: Source, output: Output, texts: list[Tokens], folder: Pa
     if output == "score" and not any(name.startswith("classifier.") for name in weights):
         raise _not_a_reranker(source)
 
-    def make(precision: str) -> tuple[bytes, Network]:
-        graph = build_graph(weights, source.config, source.first_position, output, precision)
-        return graph, Network(open_session(graph), output, words)
-
-    expected = _outputs(make("fp32")[1].run, texts)
-    for precision in ("int8", "int7", "fp32"):
-        graph, network = make(precision)
-        if _agree(_outputs(network.run, texts), expected, output):
+    model = (weights, source.config, source.first_position, output)
+    expected, peaks = _measure(Graph(*model), output, words, texts)
+    # x86 CPUs without VNNI add pairs of products in 16 bits, which weights of 7 bits cannot overflow.
+    for bits in (8, 7, None):
+        graph = (QuantisedGraph(*model, peaks, bits) if bits else Graph(*model)).serialize()
+        network = Network(open_session(graph), output, words)
+        if _agree(np.stack([network.run(tokens) for tokens in texts]), expected, output):
             break
     (folder / "graph.onnx").write_bytes(graph)
-    return precision, network
+    return f"int{bits}" if bits else "fp32", network
 
 
-def _outputs(run: Callable[[Tokens], NDArray[np.float32]], texts: list[Tokens]) -> NDArray[np.float32]:
-    return np.stack([run(tokens) for tokens in texts])
+def _measure(
+    graph: Graph, output: Output, words: NDArray[np.float16], texts: list[Tokens]
+) -> tuple[NDArray[np.float32], Weights]:
+    """The graph's outputs, and the peak of each channel that each of its dense layers reads."""
+    tensors = sorted(set(graph.dense_inputs.values()))
+    network = Network(open_session(graph.serialize(also=tensors)), output, words)
+    seen = [[np.abs(value[0]).max(axis=0) for value in network.session.run(tensors, network.inputs(t))] for t in texts]
+    peaks = {tensor: np.max(values, axis=0) for tensor, *values in zip(tensors, *seen, strict=True)}
+    outputs = np.stack([network.run(tokens) for tokens in texts])
+    return outputs, {layer: peaks[tensor] for layer, tensor in graph.dense_inputs.items()}
 
 
 def _agree(found: NDArray[np.float32], expected: NDArray[np.float32], output: Output) -> bool:

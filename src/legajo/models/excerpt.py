@@ -15,7 +15,8 @@ from tokenizers import Tokenizer
 from tokenizers.models import Unigram
 
 _WORD_START = "▁"
-_SPELLING = [(f"<0x{byte:02X}>", 0.0) for byte in range(256)] + [("<unk> ", 0.0)]
+# The scores are positive so that a literal "<0x41>" is spelt as six characters, and not taken for one byte.
+_SPELLING = [(f"<0x{byte:02X}>", 100.0) for byte in range(256)] + [(" <unk>", 100.0)]
 
 
 def write_excerpts(spec: dict[str, Any], folder: Path) -> None:

@@ -41,14 +41,14 @@ class Network:
 
     def run(self, tokens: Tokens) -> NDArray[np.float32]:
         """The pooled vector, or the logits."""
-        result: NDArray[np.float32] = self.session.run(None, self._inputs(tokens))[0][0].astype(np.float32, copy=False)
+        result: NDArray[np.float32] = self.session.run(None, self.inputs(tokens))[0][0].astype(np.float32, copy=False)
         if result.ndim == 2:
             result = result.mean(axis=0) if self.output == "mean" else result[0].copy()
         if not np.isfinite(result).all():
             raise ValueError("its output is not a number")
         return result
 
-    def _inputs(self, tokens: Tokens) -> dict[str, NDArray[Any]]:
+    def inputs(self, tokens: Tokens) -> dict[str, NDArray[Any]]:
         ids, types = np.array([tokens.ids], np.int64), np.array([tokens.types], np.int64)
         if self.words is not None:
             return {"words": self.words[ids], "types": types}

@@ -1,4 +1,4 @@
-"""Fixed texts on which a built graph is checked."""
+"""Fixed texts on which a built graph is measured and checked."""
 
 from legajo.models.recipe import Output
 from legajo.models.tokenizer import Tokenizer, Tokens

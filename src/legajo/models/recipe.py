@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Raise it when a build's files or its outputs change: caches are rebuilt, and passages embedded again.
-GRAPH_VERSION = 2
+GRAPH_VERSION = 4
 
 Output = Literal["cls", "mean", "score"]
 

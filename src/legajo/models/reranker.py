@@ -16,14 +16,12 @@ class Reranker:
         self._encoder = load_encoder(Recipe(settings.model, settings.onnx_file, "score"))
 
     def score(self, query: str, texts: Sequence[str]) -> list[float]:
-        """Raw logits. A pair that does not fit loses its ends; the passage keeps three quarters of the room."""
+        """Raw logits. The query is cut at a quarter of the model's tokens, and each text at what is left."""
         tokenizer = self._encoder.tokenizer
         room = self._encoder.card.max_tokens - len(tokenizer.pair([], []))
         asked, *passages = tokenizer.encode([text[: room * _CHARACTERS_PER_TOKEN] for text in (query, *texts)])
-        pairs = []
-        for passage in passages:
-            kept = asked[: max(room // 4, room - len(passage))]
-            pairs.append(tokenizer.pair(kept, passage[: room - len(kept)]))
+        asked = asked[: room // 4]
+        pairs = [tokenizer.pair(asked, passage[: room - len(asked)]) for passage in passages]
         return [float(logits[0]) for logits in self._encoder.run(pairs)]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from legajo.errors import ModelError
 from legajo.models.cache import digest
+from legajo.models.hub import download
 from legajo.models.recipe import Output, Recipe
 
 _DESCRIPTIONS = [
@@ -27,7 +28,11 @@ class Source:
         self.name = recipe.model
         weights = recipe.onnx_file or "model.safetensors"
         self._files = [*_DESCRIPTIONS, weights]
-        self.folder = Path(self.name) if Path(self.name).is_dir() else _download(self.name, self._files)
+        self.folder = Path(self.name)
+        if not self.folder.is_dir():
+            if self.folder.is_absolute():
+                raise ModelError(f'There is no model folder "{self.name}". Correct `model` in the settings.')
+            self.folder = download(self.name, self._files)
         self.weights = self.folder / weights
         for needed in ("config.json", "tokenizer.json", weights):
             if not (self.folder / needed).is_file():
@@ -83,19 +88,3 @@ class Source:
             f'The model "{self.name}" pools by {mode}, and Legajo by "cls" or "mean". '
             "Serve it elsewhere and set `base_url`, or choose another."
         )
-
-
-def _download(name: str, files: list[str]) -> Path:
-    if Path(name).is_absolute():
-        raise ModelError(f'There is no model folder "{name}". Correct `model` in the settings.')
-
-    import httpx2
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(name, allow_patterns=files))
-    except (OSError, ValueError, httpx2.HTTPError) as error:
-        raise ModelError(
-            f'Could not download the model "{name}": {str(error).strip().partition(chr(10))[0]} '
-            "Check its name and the connection, or set `model` to a folder that holds its files."
-        ) from error

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from legajo.search.markdown import Heading
@@ -70,13 +70,15 @@ class _Candidate:
     """Index of its first line, blank ones not counted."""
     following: int
     """Index of the line after its last."""
+    label_only: tuple[str, int] | None = None
+    """For an article whose title fills its line: the title and end if that turns out to be its text."""
 
 
 def find_outline(text: str) -> list[Heading]:
     """The headings of text whose lines end in `\\n`. Fewer than two are taken for chance, and give none."""
     lines = [_Line(m.start(), m.start(1), m.end(), m[1].rstrip().rstrip("*_")) for m in _LINE.finditer(text)]
     found = _without_contents(list(_candidates(text, lines)))
-    found = _without_lists(found)
+    found = _without_run_in_text(_without_lists(found))
     if len(found) < 2:
         return []
     ranks = sorted({candidate.rank for candidate in found} - {_OUTSIDE})
@@ -127,11 +129,14 @@ def _division(text: str, lines: list[_Line], index: int, label: re.Match[str]) -
         end = label_end + (stop.end() if stop.end() <= _MAX_RUN_IN_TITLE else 0)
     elif len(name) > (_MAX_TITLE if has_body or rank != _ARTICLE else _MAX_RUN_IN_TITLE):
         end = label_end
-    elif rank == _ARTICLE and name[:1].isdigit():
+    if rank == _ARTICLE and (
+        name[:1].isdigit() or (end == lines[last].end and name.endswith(":") and not name.isupper())
+    ):
         end = label_end
-    title = one_line(text[line.text_start : end].replace("*", "")).rstrip(" _:–—-")
+    title, bare = (one_line(text[line.text_start : to].replace("*", "")).rstrip(" _:–—-") for to in (end, label_end))
+    label_only = (bare, label_end) if rank == _ARTICLE and end == lines[last].end and name.endswith(".") else None
     end = min(end + 1, len(text)) if text[end : end + 1].isspace() else end
-    return _Candidate(rank, fold(label[0]), title, line.start, end, index, last + 1)
+    return _Candidate(rank, fold(label[0]), title, line.start, end, index, last + 1, label_only)
 
 
 def _skip_separator(text: str, start: int, end: int) -> int:
@@ -158,7 +163,7 @@ def _is_wrapped(lines: list[_Line], index: int) -> bool:
     line, following = lines[index], lines[index + 1]
     if line.end + 1 != following.start or line.text.endswith((".", ":")) or opens_division(following.text):
         return False
-    return following.text[:2].islower() and following.text[1:2] != ")" or bool(_LEADS_ON.search(line.text[-8:]))
+    return (following.text[:2].islower() and following.text[1:2] != ")") or bool(_LEADS_ON.search(line.text[-8:]))
 
 
 def _numbered(lines: list[_Line], index: int) -> _Candidate | None:
@@ -216,6 +221,14 @@ def _without_lists(found: list[_Candidate]) -> list[_Candidate]:
             previous = number
         kept.append(candidate)
     return kept
+
+
+def _without_run_in_text(found: list[_Candidate]) -> list[_Candidate]:
+    """Where articles often end with their first line, that line is their text and not their name."""
+    doubtful = [a.following == b.first for a, b in pairwise(found) if a.label_only]
+    if sum(doubtful) <= 0.2 * len(doubtful):
+        return found
+    return [replace(c, title=c.label_only[0], end=c.label_only[1]) if c.label_only else c for c in found]
 
 
 def _follows(previous: tuple[int, ...], number: tuple[int, ...]) -> bool:

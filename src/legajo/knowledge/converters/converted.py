@@ -9,13 +9,15 @@ from legajo.knowledge.outline import find_outline
 from legajo.search.markdown import Heading
 from legajo.text import one_line
 
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
+# Terminal colours, control characters, soft hyphens and what is no character at all.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
 _SPACES = re.compile("[\x0b\x0c\x85\xa0\u2028\u2029]")
 # What programs and templates leave in a file's title property.
 _PLACEHOLDER_TITLE = re.compile(
-    r"^(?:microsoft \w+ - |untitled|sin t[ií]tulo|\(?(?:anonymous|unspecified|unknown)\)?$)|\.[a-z]{3,4}$|^\S*[\\/_]\S*$"
+    r"^(?:microsoft \w+ - |untitled|sin t[ií]tulo|\(?(?:anonymous|unspecified|unknown)\)?$)"
+    r"|\.[a-z]{3,4}$|^[^\s\\/_]*[\\/_]\S*$"
     r"|^(?:(?:word |powerpoint )?(?:documento?|presentation|slide|title)|presentaci[oó]n(?: de powerpoint)?"
-    r"|diapositiva|t[ií]tulo|book|libro) ?\d*$",
+    r"|diapositiva|t[ií]tulo|book|libro|(?:table of )?contents|[ií]ndice) ?\d*$",
     re.IGNORECASE,
 )
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
 from statistics import median
 
-from legajo.knowledge.converters.converted import Builder, Converted
+from legajo.knowledge.converters.converted import Builder, Converted, stated_title
 from legajo.knowledge.converters.pdf_layout import Line
 from legajo.knowledge.converters.pdf_tables import LIST_MARKER, table_at
 from legajo.knowledge.converters.tables import table_text
@@ -39,11 +39,12 @@ def write_pages(
     words = {word for lines in pages for line in lines for word in _WORDS.findall(line.text.lower())}
     blocks = [list(_blocks(lines, bookmarks.get(index, []))) for index, lines in enumerate(pages)]
     body = median([line.height for lines in pages for line in lines] or [0])
-    large = [block for page in blocks for block in page if _is_large(block, body)]
+    # A heading stands over smaller type, which an author's name above a date does not.
+    large = [a for a, b in pairwise(chain.from_iterable(blocks)) if a.height > b.height and _is_large(a, body)]
     heights = sorted({block.height for block in large}, reverse=True)
     largest = [block for block in large if block.height == heights[0]]
     if not title and len(largest) == 1 and largest[0] in blocks[0][:3]:
-        title = _join(largest[0].lines, words)
+        title = stated_title(_join(largest[0].lines, words))
     converted = _write(blocks, words).finish(title, metadata)
     if converted.headings or len(large) < 2:
         return converted

@@ -1,30 +1,27 @@
 """Workbooks: each visible sheet is a heading over its tables."""
 
 import io
-import re
 from collections.abc import Iterator
 from datetime import datetime, time, timedelta
 from itertools import groupby
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from legajo.errors import LimitExceeded, UnreadableDocument
+from legajo.errors import UnreadableDocument
 from legajo.knowledge.converters.archive import COMPOUND_FILE, ENCRYPTED, Archive, refuse_encrypted
 from legajo.knowledge.converters.converted import Builder, Converted, stated_title
-from legajo.knowledge.converters.limits import MAX_CELLS, MAX_EXPANDED_BYTES, check_limit
+from legajo.knowledge.converters.limits import MAX_CELLS, check_limit
+from legajo.knowledge.converters.spreadsheet_size import check_workbook
 from legajo.knowledge.converters.tables import is_figure, table_text
 
 _Rows = list[list[str]]
-_FILLED_CELL = re.compile(
-    rb"""<(?:\w{1,20}:)?c\s(?:[^<>]{0,200}?\s)?r=["']([A-Za-z]{1,7})(\d{1,10})["'][^<>]*(?<!/)>"""
-)
 
 
 def read(content: bytes) -> Converted:
     if content.startswith(COMPOUND_FILE):
         refuse_encrypted(content)
     else:
-        _check_extent(Archive(content))
+        check_workbook(Archive(content))
     try:
         return _read_workbook(CalamineWorkbook.from_filelike(io.BytesIO(content)))
     except PasswordError as error:
@@ -34,27 +31,6 @@ def read(content: bytes) -> Converted:
         if type(error).__name__ == "PanicException":
             raise ValueError(str(error)) from error
         raise
-
-
-def _check_extent(archive: Archive) -> None:
-    """The reader allocates the whole rectangle, so one stray far cell would end the process."""
-    for name in archive.names:
-        if name.lower().endswith(".xml"):
-            rows, columns = set(), set()
-            for cell in _FILLED_CELL.finditer(archive.read(name, MAX_EXPANDED_BYTES)):
-                columns.add(cell[1])
-                rows.add(cell[2])
-            height = max(map(int, rows), default=0)
-            width = max(map(_column_number, columns), default=0)
-            if height * width > MAX_CELLS:
-                raise LimitExceeded(
-                    f"A sheet spans more than {MAX_CELLS:,} cells: {height:,} rows by {width:,} columns. "
-                    "Split it, or delete stray cells far from the data."
-                )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(letters.upper()[::-1]))
 
 
 def _read_workbook(workbook: CalamineWorkbook) -> Converted:

@@ -5,11 +5,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, pairwise, zip_longest
+from itertools import dropwhile, islice, pairwise, zip_longest
 
 from legajo.errors import UnreadableDocument
 from legajo.knowledge.converters.converted import clean
-from legajo.knowledge.converters.limits import MAX_CELLS, MAX_CHARACTERS, check_limit
+from legajo.knowledge.converters.limits import MAX_CELLS, MAX_CHARACTERS, MAX_FILE_BYTES, check_limit
 from legajo.text import decode, one_line
 
 _SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\n"])"?[,;\t]*\n', re.IGNORECASE)
@@ -22,12 +22,14 @@ _MAX_TITLE_ROWS = 20
 def read_rows(content: bytes) -> list[list[str]]:
     """The rows of a CSV or TSV file, whatever its separator: cells trimmed, empty rows left out."""
     text = clean(decode(content))
+    if text.lstrip().startswith("```"):  # Pasted from a chat, code fence and all.
+        text = text.strip().partition("\n")[2].removesuffix("```")
+    # The limit is the whole process's, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_FILE_BYTES))
     if stated := _SEPARATOR_LINE.match(text):
         separator, text = stated[1], text[stated.end() :]
     else:
         separator = max("\t;,|", key=lambda candidate: _regularity(text[:200_000], candidate))
-    # The limit is the whole process's, so it is only ever raised.
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CHARACTERS))
     rows, cells = [], 0
     for row in _parse(text, separator):
         cells += len(row)
@@ -45,18 +47,18 @@ def _parse(text: str, separator: str) -> Iterator[list[str]]:
 
 
 def _regularity(sample: str, separator: str) -> tuple[int, int]:
-    """How many rows the separator cuts to one same width, and that width."""
-    rows = islice(_parse(sample[: csv.field_size_limit()], separator), _SAMPLE_ROWS)
-    widths = Counter(len(row) for row in rows)
-    best = max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
-    return best
+    """How many rows the separator cuts to one same width, and that width. Zero if it leaves most rows whole."""
+    rows = islice(_parse(sample, separator), _SAMPLE_ROWS)
+    widths = Counter(len(row) for row in dropwhile(lambda row: len(row) < 2, rows))
+    if widths[1] > widths.total() / 2:
+        return 0, 0
+    return max(((count, width) for width, count in widths.items() if width > 1), default=(0, 0))
 
 
 def _check_quotes(text: str, separator: str) -> None:
     """A quote that is never closed swallows every row below it."""
     reader = csv.reader(io.StringIO(text + "\n\n"), delimiter=separator, skipinitialspace=True)
-    line = 1
-    opened = 0
+    line, opened = 1, 0
     for row in reader:
         opened, line = (line if row else 0), reader.line_num + 1
     if opened:
@@ -98,6 +100,8 @@ def row_line(names: Sequence[str], cells: Sequence[str]) -> str:
     check_limit(sum(len(name) + len(cell) for name, cell in pairs), MAX_CHARACTERS, "characters of text")
     # Equal figures side by side are seldom one merged cell.
     kept = [pair for i, pair in enumerate(pairs) if not i or pair != pairs[i - 1] or is_figure(pair[1])]
+    if not names and len(kept) == 2 and kept[0][1].endswith(":"):
+        kept = [(kept[0][1], kept[1][1])]
     return one_line(" | ".join(f"{name.rstrip(':')}: {cell}" if name else cell for name, cell in kept))
 
 

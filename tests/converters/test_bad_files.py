@@ -1,0 +1,92 @@
+import contextlib
+import unicodedata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from legajo.errors import LimitExceeded, UnreadableDocument
+from legajo.knowledge.converters import MAX_FILE_BYTES, SUFFIXES, archive, convert
+from tests.converters.files import column, docx, paragraph, pdf, sheet, zipped
+
+SAMPLES = {
+    "a.pdf": pdf([column(["Artículo 1.", "Uno.", "Artículo 2.", "Dos."])], [("Uno", 0)]),
+    "a.docx": docx(paragraph("Uno", "Heading1")),
+    "a.xlsx": sheet([["a", "b"], [1, 2]]),
+    "a.html": b"<h1>Uno</h1><table><tr><th>a<th>b<tr><td colspan=2>1</table>",
+    "a.csv": b'a,b\n1,"2"\n',
+    "a.md": b"---\na: b\n---\n# Uno\n|a|b|\n|-|-|\n|1|2|\n",
+}
+
+
+@pytest.mark.parametrize("suffix", sorted(SUFFIXES))
+def test_an_empty_file_has_no_text(suffix):
+    assert convert(f"a{suffix}", b"").text == ""
+
+
+@pytest.mark.parametrize("suffix", [".pdf", ".docx", ".xlsx", ".xls", ".ods", ".pptx", ".epub"])
+@pytest.mark.parametrize("content", [b"not what it says", SAMPLES["a.docx"][:200], zipped({"a": "b"})])
+def test_a_damaged_file_is_reported(suffix, content):
+    with pytest.raises(UnreadableDocument, match="damaged"):
+        convert(f"a{suffix}", content)
+
+
+@pytest.mark.parametrize("suffix", [".txt", ".csv", ".html"])
+def test_a_binary_file_under_a_text_name_is_reported(suffix):
+    with pytest.raises(UnreadableDocument, match="not text"):
+        convert(f"a{suffix}", SAMPLES["a.xlsx"])
+
+
+@pytest.mark.parametrize("suffix", [".docx", ".xlsx", ".pptx"])
+def test_an_office_password_is_reported(suffix):
+    with pytest.raises(UnreadableDocument, match="password"):
+        convert(f"a{suffix}", archive.COMPOUND_FILE + bytes(508) + "EncryptedPackage".encode("utf-16-le"))
+
+
+def test_an_unknown_kind_lists_the_known_ones():
+    with pytest.raises(UnreadableDocument, match=r"\.docx"):
+        convert("a.doc", b"x")
+
+
+def test_size_limits(monkeypatch):
+    with pytest.raises(LimitExceeded, match="200 MB"):
+        convert("a.txt", bytes(MAX_FILE_BYTES + 1))
+    with pytest.raises(LimitExceeded, match="20,000 parts"):
+        convert("a.epub", zipped({str(number): "" for number in range(20_001)}))
+    monkeypatch.setattr(archive, "MAX_EXPANDED_BYTES", 10_000)
+    with pytest.raises(LimitExceeded, match="once expanded"):
+        convert("a.docx", docx(paragraph("x" * 10_000)))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.html", b"<div>" * 300 + b"x"),
+        ("a.html", b"<div>" * 9000),
+        ("a.docx", docx("<w:sdt>" * 300 + "</w:sdt>" * 300)),
+    ],
+    ids=["html", "very deep html", "docx"],
+)
+def test_nesting_limit(name, content):
+    with pytest.raises(LimitExceeded, match="256 levels"):
+        convert(name, content)
+
+
+def test_xml_entities_are_not_expanded(tmp_path):
+    (tmp_path / "private").write_text("outside")
+    prolog = f'<!DOCTYPE d [<!ENTITY a "inside"><!ENTITY b SYSTEM "{(tmp_path / "private").as_uri()}">]>'
+    assert convert("a.docx", docx(paragraph("Text &a; &b;"), prolog)).text == "Text\n"
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.sampled_from(sorted(SAMPLES)), st.floats(0, 1), st.binary(max_size=8))
+def test_a_corrupted_file_converts_soundly_or_is_refused(name, where, patch):
+    sample = SAMPLES[name]
+    at = int(where * len(sample))
+    with contextlib.suppress(UnreadableDocument, LimitExceeded):
+        converted = convert(name, sample[:at] + patch + sample[at + len(patch) :])
+        offsets = [offset for heading in converted.headings for offset in (heading.start, heading.end)]
+        assert offsets == sorted(offsets)
+        assert max(offsets + converted.pages, default=0) <= len(converted.text)
+        assert unicodedata.is_normalized("NFC", converted.text)
+        assert not {"\x00", "\r"} & set(converted.text)

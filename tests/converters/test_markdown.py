@@ -1,0 +1,45 @@
+import subprocess
+import sys
+
+import pytest
+
+from legajo.knowledge.converters import convert, convert_text
+from tests.converters.files import outline
+
+NOTE = "---\ntitle: Viajes\nstatus: vigente\n---\n# Dietas\n\n| País | Euros |\n|---|--:|\n| España | 53 |\n\nFin.\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_front_matter_goes_and_every_line_keeps_its_number(encoding, newline):
+    note = convert("A.MD", NOTE.replace("\n", newline).encode(encoding))
+    assert (note.title, note.metadata["status"], outline(note)) == ("Viajes", "vigente", [(1, "Dietas")])
+    numbered = dict(enumerate(note.text.split("\n"), note.first_line))
+    assert (numbered[5], numbered[9], numbered[11]) == ("# Dietas", "País: España | Euros: 53", "Fin.")
+
+
+def test_a_table_in_code_is_left_alone():
+    text = "```\n| a | b |\n|---|---|\n| 1 | 2 |\n```\n"
+    assert convert_text(text).text == text
+
+
+@pytest.mark.parametrize(
+    ("text", "title"),
+    [("# Plan\n\n## Costs\n", "Plan"), ("Plan\n====\ntext", "Plan"), ("x\n\n## A\n\n## B\n", ""), ("text", "")],
+)
+def test_title(text, title):
+    assert convert_text(text).title == title
+
+
+def test_text_is_normalised_and_storable():
+    assert convert_text("an\u0303o\x00 \ud800\x1b[32mverde\x1b[0m\r\n").text == "año verde\n"
+
+
+def test_a_law_with_only_a_title_marked_gets_its_articles():
+    law = convert_text("# Ley\n\n**Artículo 1. Objeto.**\n\nTexto.\n\n**Artículo 2. Ámbito.**\n\nTexto.\n")
+    assert outline(law) == [(1, "Ley"), (2, "Artículo 1. Objeto."), (2, "Artículo 2. Ámbito.")]
+
+
+def test_no_library_of_a_format_is_loaded_before_its_first_file():
+    code = "import sys, legajo.knowledge.converters; print({'lxml', 'pypdfium2', 'python_calamine'} & {*sys.modules})"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -16,6 +16,10 @@ from legajo.models.recipe import Card, Recipe
 from legajo.models.tokenizer import Tokenizer, Tokens
 from legajo.models.workers import on_every_core
 
+_RUN_ERRORS: tuple[type[Exception], ...] = (*RUNTIME_ERRORS, ValueError, IndexError)
+# What reading JSON of the wrong shape raises, too.
+_FILE_ERRORS: tuple[type[Exception], ...] = (*_RUN_ERRORS, KeyError, TypeError, AttributeError)
+
 _tokenizers: Once[Tokenizer] = Once()
 
 
@@ -31,7 +35,7 @@ class Encoder:
     def run(self, texts: Sequence[Tokens]) -> list[NDArray[np.float32]]:
         try:
             return on_every_core(self._network.run, texts)
-        except (*RUNTIME_ERRORS, ValueError, IndexError) as error:
+        except _RUN_ERRORS as error:
             raise ModelError(
                 f'The model "{self._name}" failed: {error}. Check that its files belong together, or choose another.'
             ) from error
@@ -59,7 +63,7 @@ def load_encoder(recipe: Recipe) -> Encoder:
             f'Could not prepare the model "{recipe.model}": {error}. Its files must be readable, and '
             f"{cache_folder()} writable and not full; LEGAJO_CACHE names another folder."
         ) from error
-    except (*RUNTIME_ERRORS, ValueError, LookupError, TypeError, AttributeError) as error:
+    except _FILE_ERRORS as error:
         raise ModelError(
             f'The files of the model "{recipe.model}" are damaged, or of a kind that Legajo does not run '
             f"({type(error).__name__}: {error}). Fetch them again, or choose another model."

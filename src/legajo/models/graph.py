@@ -125,7 +125,7 @@ class QuantisedGraph(Graph):
 
     def _dense(self, name: str, hidden: str) -> str:
         # A channel that was quiet on the few texts measured may not be on others, so none is amplified.
-        smoothing = np.sqrt(np.maximum(self._peaks[name] / max(np.median(self._peaks[name]), 1e-3), 1))
+        smoothing = np.sqrt(np.maximum(self._peaks[name] / max(float(np.median(self._peaks[name])), 1e-3), 1))
         if hidden not in self._smoothed:
             self._smoothed[hidden] = self._node("Mul", hidden, self._constant(1 / smoothing))
         weight = (self._weights[f"{name}.weight"] * smoothing).T

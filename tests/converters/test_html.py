@@ -36,6 +36,10 @@ def test_tags_left_open_lose_no_text():
     assert lines(convert("a.html", b"<font>a " * 200 + b"end")) == ["a " * 200 + "end"]
 
 
+def test_text_after_the_end_tag_is_kept():
+    assert lines(convert("a.html", b"<p>a</p></body></html><p>after</p>")) == ["a", "after"]
+
+
 def book(**extra):
     items = "".join(f'<item id="{name}" href="{name}%20x.xhtml" media-type="application/xhtml+xml"/>' for name in "ab")
     return zipped(

@@ -67,6 +67,11 @@ def test_running_lines_go_and_a_sentence_crosses_pages():
     assert [document.text[start:][:7] for start in document.pages] == ["Harbour", "day of ", "Nothing"]
 
 
+def test_figures_at_the_foot_of_each_page_are_not_page_numbers():
+    pages = (draw(f"Total {total}", 72, 60) + draw(f"{total * 2}", 72, 30) for total in (120, 340))
+    assert read(*pages).text.split() == ["Total", "120", "240", "Total", "340", "680"]
+
+
 def test_bookmarks_are_headings():
     pages = [column(["1 Fees", "Ten euros a day."]), "", column(["Boats leave at dawn."])]
     document = read(*pages, bookmarks=[("Fees", 0), ("Hours", 2)])
@@ -87,6 +92,11 @@ def test_a_law_gets_its_outline():
     document = read(column(page))
     assert outline(document) == [(1, "TÍTULO I De los faros"), (2, "Artículo 1. Objeto."), (2, "Artículo 2. Ámbito.")]
     assert "conforme al artículo 5 de la Ley" in document.text
+
+
+def test_an_article_is_not_joined_to_a_heading_that_fills_its_line():
+    page = column(["Sección primera. Disposiciones comunes", "Artículo ochenta.", "El seguro cubre los riesgos."])
+    assert outline(read(page)) == [(1, "Sección primera. Disposiciones comunes"), (2, "Artículo ochenta.")]
 
 
 def test_large_type_gives_title_and_headings_when_nothing_else_does():

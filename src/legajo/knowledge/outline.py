@@ -47,7 +47,7 @@ _NUMBERED_LABEL = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,4})(?=\.?-?\s{1,8}[^\W\d_
 _SEPARATOR = re.compile(r"[\s.:–—*_-]*")
 _SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}|..\))[.:][*_–—-]{0,2}(?=\s|$)")
 _PAGE_NUMBER = re.compile(r"(?:\.\s?\.\s?\.|…|\t|\s{3})\s*\d{1,4}$")
-_LEADS_ON = re.compile(r"\b(?:el|del|al|la|los|las|en|de|y|the|in|of|to|under|see|and|with|by)$")
+_LEADS_ON = re.compile(r"\b(?:el|del|al|la|los|las|est[ea]|en|de|y|the|this|in|of|to|under|see|and|or|with|by)$")
 _LINE = re.compile(r"^[^\S\n]*[*_]{0,3}(\S.*)", re.MULTILINE)
 
 
@@ -91,6 +91,11 @@ def opens_division(line: str) -> bool:
     return _division_label(line) is not None
 
 
+def leads_on(line: str) -> bool:
+    """Whether the line ends in a word, such as "del" or "the", that the next line has to complete."""
+    return _LEADS_ON.search(line[-8:]) is not None
+
+
 def _division_label(line: str) -> re.Match[str] | None:
     match = _LABEL.match(line) if line[:1].isupper() else None
     if match is None:
@@ -104,7 +109,7 @@ def _candidates(text: str, lines: list[_Line]) -> Iterator[_Candidate]:
     for index, line in enumerate(lines):
         if index < free or _PAGE_NUMBER.search(line.text[-40:]):
             continue
-        if index and lines[index - 1].end + 1 == line.start and _LEADS_ON.search(lines[index - 1].text[-8:]):
+        if index and lines[index - 1].end + 1 == line.start and leads_on(lines[index - 1].text):
             continue
         label = _division_label(line.text)
         if candidate := _division(text, lines, index, label) if label else _numbered(lines, index):
@@ -163,7 +168,7 @@ def _is_wrapped(lines: list[_Line], index: int) -> bool:
     line, following = lines[index], lines[index + 1]
     if line.end + 1 != following.start or line.text.endswith((".", ":")) or opens_division(following.text):
         return False
-    return (following.text[:2].islower() and following.text[1:2] != ")") or bool(_LEADS_ON.search(line.text[-8:]))
+    return (following.text[:2].islower() and following.text[1:2] != ")") or leads_on(line.text)
 
 
 def _numbered(lines: list[_Line], index: int) -> _Candidate | None:

@@ -20,6 +20,8 @@ _NAVIGATION_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "m
 _NAVIGATION_NAMES = {"nav", "navbar", "navbox", "navigation", "breadcrumb", "breadcrumbs", "toc", "noprint"}
 _NAVIGATION_NAMES |= {"headerlink", "hash-link", "mw-editsection", "skip-link", "cookie-banner", "dropdown-menu"}
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+# The parser loses what follows these: XHTML's `<script/>`, and an end tag that a browser would read past.
+_ENDS_THE_PAGE = re.compile(r"<(?:script|title|style|iframe|textarea)\b[^<>]*/>|</(?:body|html)>", re.IGNORECASE)
 _MAX_SPAN = 1000
 
 
@@ -40,8 +42,7 @@ def read(content: bytes) -> Converted:
 
 def parse(content: bytes) -> Element:
     check_limit(len(content), MAX_PART_BYTES, "bytes of markup")
-    # XHTML may close any element in its opening tag; an HTML parser would read on to the end as script or title.
-    markup = re.sub(r"<(?:script|title|style|iframe|textarea)\b[^<>]*/>", "", clean(decode(content)))
+    markup = _ENDS_THE_PAGE.sub("", clean(decode(content)))
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     page = etree.fromstring(markup.encode() or b" ", parser)
     if page is None:
@@ -53,7 +54,8 @@ def parse(content: bytes) -> Element:
 
 def write_page(page: Element, builder: Builder) -> None:
     for element in [element for element in page.iterdescendants() if _is_navigation(element)]:
-        element.clear(keep_tail=True)
+        element.tag = "dropped"
+    etree.strip_elements(page, "dropped", with_tail=False)
     marked = [element for element in page.iter() if element.tag == "main" or element.get("role") == "main"]
     writer = _Writer(builder)
     writer.write(marked[0] if len(marked) == 1 and _flatten(marked[0]) else page)

@@ -63,7 +63,7 @@ def _is_scanned(page: pdfium.PdfPage, lines: list[Line]) -> bool:
     if sum(len(line.text) for line in lines) > _MAX_STAMP:
         return False
     if not lines:
-        return raw.FPDFPage_CountObjects(page) > 0
+        return bool(raw.FPDFPage_CountObjects(page))
     width, height = page.get_size()
     boxes = (image.get_bounds() for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     return any((right - left) * (top - bottom) > width * height / 2 for left, bottom, right, top in boxes)

@@ -10,7 +10,9 @@ from statistics import median
 
 from legajo.knowledge.outline import opens_division
 
-_PAGE_NUMBER = re.compile(r"(?:(?:page|p[aá]g(?:ina|\.)?) ?)?[-– ]*#(?: ?(?:of|de|/) ?#)?[-– ]*", re.IGNORECASE)
+_Key = tuple[str, int]
+_PAGE_NUMBER = re.compile(r"(?i)(?:(?:page|p[aá]g(?:ina|\.)?) ?)?[-– ]{0,2}(\d{1,6})(?: ?(?:of|de|/) ?\d+)?[-– ]{0,2}")
+_DIGITS = re.compile(r"\d{1,6}")
 _EDGE_LINES = 3
 
 
@@ -77,31 +79,33 @@ def _line(words: list[Span]) -> Line:
 def without_running_lines(pages: list[list[Line]]) -> list[list[Line]]:
     """Drop page numbers, and lines that come again at the same height at the top or foot of many pages."""
     by_height = [sorted(lines, key=lambda line: line.bottom) for lines in pages]
-    seen = Counter(key for lines in by_height for key in set(map(_key, lines[:_EDGE_LINES] + lines[-_EDGE_LINES:])))
+    seen: Counter[_Key] = Counter()
+    for number, lines in enumerate(by_height, 1):
+        seen.update({key for line in lines[:_EDGE_LINES] + lines[-_EDGE_LINES:] for key in _keys(line, number)})
     often = max(2, 0.4 * len(pages))
-    dropped, met = set(), set()
-    for lines in by_height:
+    dropped: set[int] = set()
+    first_with: dict[_Key, Line] = {}
+    for number, lines in enumerate(by_height, 1):
         for edge in (lines[:_EDGE_LINES], lines[: -_EDGE_LINES - 1 : -1]):
-            for place, line in enumerate(edge):
-                key = _key(line)
-                is_number = _PAGE_NUMBER.fullmatch(key[0]) and (place == 0 or seen[key] >= often)
-                if not is_number and (seen[key] < often or opens_division(line.text) or _is_row(line, lines)):
+            for line in edge:
+                key = max(_keys(line, number), key=seen.__getitem__)
+                is_running = seen[key] >= often and not opens_division(line.text) and not _is_row(line, lines)
+                stated = _PAGE_NUMBER.fullmatch(line.text)
+                if stated and (is_running or int(stated[1]) == number):
+                    dropped.add(id(line))
+                elif not is_running:
                     break
                 # The first stays: it may be the document's only statement of its name or date.
-                if is_number or key in met:
+                elif first_with.setdefault(key, line) is not line:
                     dropped.add(id(line))
-                met.add(key)
     return [[line for line in lines if id(line) not in dropped] for lines in pages]
 
 
-def _key(line: Line) -> tuple[str, int]:
-    """A line may differ from page to page in one number, at either end or after "page"."""
-    text = re.sub(
-        r"(?i)(?:^[-– ]{0,2}|(?<=page )|(?<=p[aá]gina )|(?<=p[aá]g\. ))\d{1,6}\b|\b\d{1,6}(?=[-– ]{0,2}$)",
-        "#",
-        line.text,
-    )
-    return text, round(line.bottom / 4)
+def _keys(line: Line, page: int) -> list[_Key]:
+    """What stays the same from page to page: the whole line, or all but one number that counts the pages."""
+    text, height = line.text, round(line.bottom / 4)
+    numbers = list(_DIGITS.finditer(text))[-8:]
+    return [(text, height), *((f"{text[: m.start()]}#{int(m[0]) - page}#{text[m.end() :]}", height) for m in numbers)]
 
 
 def _is_row(line: Line, lines: list[Line]) -> bool:

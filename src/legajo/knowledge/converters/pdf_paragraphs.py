@@ -10,7 +10,7 @@ from legajo.knowledge.converters.converted import Builder, Converted, stated_tit
 from legajo.knowledge.converters.pdf_layout import Line
 from legajo.knowledge.converters.pdf_tables import LIST_MARKER, table_at
 from legajo.knowledge.converters.tables import table_text
-from legajo.knowledge.outline import opens_division
+from legajo.knowledge.outline import leads_on, opens_division
 from legajo.text import fold
 
 _WORDS = re.compile(r"\w+(?:-\w+)*")
@@ -77,7 +77,7 @@ def _runs_on(block: _Block, following: _Block) -> bool:
     if block.is_table or following.is_table or following.level or LIST_MARKER.match(following.lines[0]):
         return False
     last = block.lines[-1]
-    return not last.endswith(_SENTENCE_ENDS) and (following.lines[0][0].islower() or last.split()[-1] in {"el", "del"})
+    return not last.endswith(_SENTENCE_ENDS) and (following.lines[0][0].islower() or leads_on(last))
 
 
 def _blocks(lines: list[Line], bookmarks: list[Bookmark]) -> Iterator[_Block]:
@@ -157,9 +157,9 @@ def _starts_paragraph(lines: list[Line], index: int, spacing: float) -> bool:
         return True
     if abs(previous.height - line.height) > 0.15 * line.height and not line.text[0].islower():
         return True
-    if not is_finished and line.text[0].islower() and step < 2 * spacing:
+    if not is_finished and (line.text[0].islower() or leads_on(previous.text)) and step < 2 * spacing:
         return False
-    if step < 0 or step > 1.25 * spacing or (is_finished and opens_division(line.text)):
+    if step < 0 or step > 1.25 * spacing or opens_division(line.text):
         return True
     near = lines[max(0, index - 8) : index + 8]
     margin = max(other.right for other in near if other is previous or other.left < previous.right)

@@ -1,1 +1,21 @@
 """Institutional memory and knowledge for AI agents."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from legajo.errors import LegajoError
+
+if TYPE_CHECKING:
+    from legajo.access import Caller
+    from legajo.client import Client
+    from legajo.workspace import Workspace
+
+__all__ = ["Caller", "Client", "LegajoError", "Workspace"]
+# Imported on first use, so that `legajo --help` does not wait for the database library.
+_MODULES = {"Caller": "access", "Client": "client", "Workspace": "workspace"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'legajo' has no attribute '{name}'")
+    return getattr(import_module(f"legajo.{_MODULES[name]}"), name)

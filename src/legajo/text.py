@@ -27,7 +27,12 @@ def decode(content: bytes) -> str:
     match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0).best()
     if match is None:
         raise UnreadableDocument("It is not text in a known encoding. Save it as UTF-8.")
-    return unicodedata.normalize("NFC", storable(re.sub("\r\n?", "\n", str(match).removeprefix("\ufeff"))))
+    return normalise(str(match))
+
+
+def normalise(text: str) -> str:
+    """NFC with `\\n` line ends: how every text is stored."""
+    return unicodedata.normalize("NFC", storable(re.sub("\r\n?", "\n", text.lstrip("\ufeff"))))
 
 
 def storable(text: str) -> str:

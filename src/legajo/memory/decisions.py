@@ -49,7 +49,9 @@ def newest(
     connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
 ) -> list[Decision]:
     query = select(decisions).where(within(scope, decisions.c.department), *conditions)
-    return [_decision(row) for row in connection.execute(query.order_by(decisions.c.id.desc()).limit(limit).offset(offset))]
+    return [
+        _decision(row) for row in connection.execute(query.order_by(decisions.c.id.desc()).limit(limit).offset(offset))
+    ]
 
 
 def _decision(row: AnyRow) -> Decision:

@@ -47,7 +47,9 @@ def log(
 ) -> int:
     """Store an event. A `key` that the department has used before returns the earlier event's id."""
     if key is not None:
-        earlier = tx.connection.scalar(select(events.c.id).where(events.c.department == department, events.c.key == key))
+        earlier = tx.connection.scalar(
+            select(events.c.id).where(events.c.department == department, events.c.key == key)
+        )
         if earlier is not None:
             return int(earlier)
     return tx.create(

@@ -81,7 +81,9 @@ def weigh(
         "validations": row.validations + len(new_for),
         "refutations": row.refutations + len(new_against),
     }
-    tx.connection.execute(lessons.update().where(lessons.c.id == lesson_id).values(flag=None, updated_at=tx.now, **after))
+    tx.connection.execute(
+        lessons.update().where(lessons.c.id == lesson_id).values(flag=None, updated_at=tx.now, **after)
+    )
     before = {name: row._mapping[name] for name in after}
     tx.record("lesson", lesson_id, "weighed", before, after | {"evidence": new_for, "counter_evidence": new_against})
 
@@ -95,7 +97,9 @@ def surest(
     connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
 ) -> list[Lesson]:
     query = select(lessons).where(within(scope, lessons.c.department), *conditions)
-    rows = connection.execute(query.order_by(lessons.c.confidence.desc(), lessons.c.id).limit(limit).offset(offset)).all()
+    rows = connection.execute(
+        query.order_by(lessons.c.confidence.desc(), lessons.c.id).limit(limit).offset(offset)
+    ).all()
     texts: dict[tuple[int, bool], list[str]] = defaultdict(list)
     for batch in batches([row.id for row in rows]):
         entries = select(lesson_evidence).where(lesson_evidence.c.lesson_id.in_(batch)).order_by(lesson_evidence.c.id)

@@ -22,7 +22,8 @@ documents = record_table(
     "documents",
     required("base_id", Integer, ForeignKey("bases.id")),
     # Null for added texts and uploads, which have no file to follow.
-    Column("origin_id", ForeignKey("origins.id"), index=True),
+    Column("origin_id", ForeignKey("origins.id")),
+    Column("file", Text),
     required("path"),
     required("signature"),
     required("digest"),
@@ -32,6 +33,7 @@ documents = record_table(
     required("characters", Integer),
     Column("error", Text),
     required("updated_at", Moment),
+    Index(None, "origin_id", "file", unique=True),
     Index(None, "base_id", "path", unique=True),
 )
 

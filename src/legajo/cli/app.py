@@ -1,0 +1,50 @@
+"""The `legajo` command: global options, the list of commands, and exit codes."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from legajo.cli import agents, evaluation, gate, imports, install, knowledge, learning, memory, serve, tasks, upkeep
+from legajo.cli.common import Target, say
+from legajo.errors import LegajoError
+from legajo.notices import collecting
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (knowledge, tasks, agents, gate, memory, learning, evaluation, imports, upkeep, serve, install):
+    app.add_typer(module.commands)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        say(f"legajo {version('legajo')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    ctx: typer.Context,
+    folder: Annotated[
+        Path, typer.Option("-C", "--workspace", envvar="LEGAJO_WORKSPACE", help="The workspace's folder.")
+    ] = Path(),
+    server: Annotated[str | None, typer.Option(envvar="LEGAJO_SERVER", help="Use the server at this URL.")] = None,
+    key: Annotated[str | None, typer.Option(envvar="LEGAJO_KEY", help="The key for that server.")] = None,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Institutional memory and knowledge for AI agents."""
+    ctx.obj = Target(folder.expanduser(), server, key)
+
+
+def main() -> None:
+    with collecting() as notices:
+        try:
+            app(prog_name="legajo")
+        except LegajoError as error:
+            say(f"Error: {error}", err=True)
+            sys.exit(1)
+        finally:
+            for notice in notices:
+                say(f"Note: {notice}", err=True)

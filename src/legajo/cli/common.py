@@ -1,0 +1,94 @@
+"""What the commands share: opening the workspace, and printing."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from legajo.errors import InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from legajo.workspace import Workspace
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Department = Annotated[str, typer.Option("--department", "-d", help="Whose it is. By default, everyone's.")]
+Seen = Annotated[str | None, typer.Option("--department", "-d", help="Only what this department sees.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", help="How many at most.")]
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True)
+class Target:
+    """What the global options point at."""
+
+    folder: Path
+    server: str | None
+    key: str | None
+
+
+def workspace(ctx: typer.Context, *, create: bool = False) -> "Workspace":
+    """The workspace, or a client of the server. Only a command that writes makes a new one."""
+    target: Target = ctx.obj
+    if target.server:
+        from legajo.client import Client
+
+        return ctx.with_resource(Client(target.server, target.key))
+    from legajo.operations.services import is_workspace
+    from legajo.workspace import Workspace
+
+    if not create and not is_workspace(target.folder):
+        raise NotFound(f"There is no workspace in {target.folder.resolve()}. Run `legajo init`, or name one with -C.")
+    return ctx.with_resource(Workspace(target.folder))
+
+
+def say(text: str, *, err: bool = False, nl: bool = True) -> None:
+    """Stored text cannot move the cursor or retitle the terminal."""
+    typer.echo(_CONTROL.sub("\ufffd", text.replace("\r\n", "\n")), err=err, nl=nl)
+
+
+def show(result: object, as_json: bool, text: str) -> None:
+    if as_json:
+        from pydantic_core import to_jsonable_python
+
+        typer.echo(json.dumps(to_jsonable_python(result), ensure_ascii=False, indent=2))
+    else:
+        say(text)
+
+
+def read_text(file: Path) -> str:
+    """A file's text, or standard input's for `-`."""
+    from legajo.text import decode
+
+    try:
+        return decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
+    except OSError as error:
+        raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each stage on a terminal, and a line at each tenth of a long one in a log."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TaskID
+
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bars:
+        stages: dict[str, TaskID] = {}
+        tenths: set[tuple[str, int]] = set()
+
+        def advance(stage: str, done: int, total: int) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage)
+            bars.update(stages[stage], completed=done, total=total)
+            if not console.is_terminal and total > 500 and (stage, done * 10 // total) not in tenths:
+                tenths.add((stage, done * 10 // total))
+                say(f"{stage}: {done:,} of {total:,}", err=True)
+
+        yield advance

@@ -1,0 +1,148 @@
+"""Documents as they are stored: converted text with its outline, or the reason why there is none."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from legajo.access import Scope
+from legajo.knowledge import bases
+from legajo.knowledge.converters import Converted
+from legajo.knowledge.provisions import heading_provisions
+from legajo.records import Record
+from legajo.search.markdown import Heading
+from legajo.storage.queries import AnyRow, batches
+from legajo.storage.tables.knowledge import bases as bases_table
+from legajo.storage.tables.knowledge import document_contents, documents, forgotten_documents
+from legajo.storage.transaction import Transaction
+from legajo.text import fold
+
+
+class Document(Record):
+    id: int
+    ref: str
+    base: str
+    path: str
+    title: str
+    metadata: dict[str, str]
+    characters: int
+    error: str | None
+    """Why it could not be read."""
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Content:
+    text: str
+    headings: list[Heading]
+    provisions: dict[str, list[Heading]]
+    """The headings that define each provision, by its key."""
+    pages: list[int]
+    first_line: int | None
+
+    def section_end(self, heading: Heading) -> int:
+        """Where the section ends, its subsections included."""
+        following = (other for other in self.headings if other.start > heading.start and other.level <= heading.level)
+        return next((other.start for other in following), len(self.text))
+
+
+def content_digest(content: bytes) -> str:
+    return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+
+def store(
+    tx: Transaction, row: AnyRow | None, outcome: Converted | str, upload: bytes | None = None, **identity: Any
+) -> int:
+    """Create a document or replace `row`, with its text or the error that reading it gave."""
+    converted = Converted("") if isinstance(outcome, str) else outcome
+    outline = [[h.level, h.title, h.start, h.end, heading_provisions(h.title)] for h in converted.headings]
+    values = identity | {
+        "title": converted.title,
+        "metadata": converted.metadata,
+        "has_provisions": any(entry[-1] for entry in outline),
+        "characters": len(converted.text),
+        "error": outcome if isinstance(outcome, str) else None,
+        "updated_at": tx.now,
+    }
+    if row is None:
+        document_id = tx.create("document", documents, **values)
+    else:
+        document_id = row.id
+        tx.update("document", documents, row, "changed", **values)
+        tx.connection.execute(document_contents.delete().where(document_contents.c.document_id == row.id))
+    content = {
+        "text": converted.text,
+        "headings": outline,
+        "pages": converted.pages,
+        "first_line": converted.first_line,
+    }
+    tx.connection.execute(document_contents.insert(), {"document_id": document_id, "upload": upload, **content})
+    return document_id
+
+
+def forget(tx: Transaction, document_ids: Sequence[int]) -> None:
+    """Delete documents, and keep `sync` from bringing their files back under the same name or another."""
+    for batch in batches(document_ids):
+        followed = select(documents).where(documents.c.id.in_(batch), documents.c.origin_id.is_not(None))
+        for row in tx.connection.execute(followed).all():
+            for digest in {content_digest(row.path.encode()), row.digest} - forgotten(tx.connection, row.base_id):
+                tx.connection.execute(forgotten_documents.insert().values(base_id=row.base_id, digest=digest))
+    tx.erase("document", documents, document_ids)
+
+
+def forgotten(connection: Connection, base_id: int) -> set[str]:
+    return set(connection.scalars(select(forgotten_documents.c.digest).where(forgotten_documents.c.base_id == base_id)))
+
+
+def row_at(connection: Connection, base_id: int, path: str) -> AnyRow | None:
+    return connection.execute(select(documents).where(documents.c.base_id == base_id, documents.c.path == path)).first()
+
+
+def listed(
+    connection: Connection, scope: Scope, *conditions: ColumnElement[bool], limit: int | None = None, offset: int = 0
+) -> list[Document]:
+    query = (
+        select(documents, bases_table.c.name.label("base")).join(bases_table).where(bases.in_scope(scope), *conditions)
+    )
+    rows = connection.execute(query.order_by(bases_table.c.name, documents.c.path).limit(limit).offset(offset))
+    return [Document(ref=f"document:{row.base}/{row.path}", **row._mapping) for row in rows]
+
+
+def by_refs(connection: Connection, scope: Scope, refs: Sequence[str]) -> dict[str, Document]:
+    """Those of the `document:base/path` refs that exist in scope."""
+    places = [ref.removeprefix("document:").partition("/") for ref in refs]
+    among = bases_table.c.name.in_({base for base, _, _ in places}), documents.c.path.in_({path for *_, path in places})
+    return {document.ref: document for document in listed(connection, scope, *among) if document.ref in refs}
+
+
+def with_metadata(connection: Connection, scope: Scope, wanted: Mapping[str, str]) -> frozenset[int]:
+    """The ids of the documents that have all these values, whatever their case. A list matches by any of its items."""
+    rows = connection.execute(
+        select(documents.c.id, documents.c.metadata).join(bases_table).where(bases.in_scope(scope))
+    )
+    folded = {key.lower(): fold(value) for key, value in wanted.items()}
+
+    def has(metadata: dict[str, str], key: str, value: str) -> bool:
+        return key in metadata and value in (stated := fold(metadata[key]), *stated.split(", "))
+
+    return frozenset(row.id for row in rows if all(has(row.metadata, key, value) for key, value in folded.items()))
+
+
+def contents(connection: Connection, document_ids: Sequence[int]) -> dict[int, Content]:
+    columns = [column for column in document_contents.c if column.name != "upload"]
+    rows = connection.execute(select(*columns).where(document_contents.c.document_id.in_(document_ids)))
+    return {row.document_id: _content(row) for row in rows}
+
+
+def _content(row: AnyRow) -> Content:
+    headings = [Heading(*entry[:4]) for entry in row.headings]
+    own: dict[str, list[Heading]] = {}
+    shared: dict[str, list[Heading]] = {}
+    for heading, (*_, keys) in zip(headings, row.headings, strict=True):
+        for key in keys:
+            (own if len(keys) == 1 else shared).setdefault(key, []).append(heading)
+    # A heading such as "Artículos 10 a 20" stands only for those that have none of their own.
+    return Content(row.text, headings, shared | own, row.pages, row.first_line)

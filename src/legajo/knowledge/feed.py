@@ -1,0 +1,80 @@
+"""Documents as the index takes them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from legajo.access import Scope
+from legajo.dates import parse_time
+from legajo.errors import InvalidInput
+from legajo.knowledge import documents
+from legajo.knowledge.converters import SUFFIXES
+from legajo.knowledge.documents import Content, Document
+from legajo.knowledge.laws import citation_link, provision_anchor
+from legajo.knowledge.provisions import find_references
+from legajo.search import mentions
+from legajo.search.documents import passages_of
+from legajo.search.feed import Item, Passage, Source
+from legajo.storage.tables.knowledge import documents as table
+
+_DATE_FIELDS = ("date", "fecha", "last_updated", "updated", "publication_date", "created")
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_TITLE_LINE = re.compile(r"\s*(.{2,150}?)\s*(?:\n|[.:] )")
+
+
+def _documents(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    contents = documents.contents(connection, ids)
+    for document in documents.listed(connection, Scope(), table.c.id.in_(ids)):
+        if document.id in contents:
+            passages = list(_passages(document, contents[document.id]))
+            yield Item(
+                document.id, document.ref, document.base, passages, document.title or document.path, _date(document)
+            )
+
+
+def _passages(document: Document, content: Content) -> Iterator[Passage]:
+    is_file = document.path[document.path.rfind(".") :].lower() in SUFFIXES
+    name = mentions.file_title(document.path) if is_file else document.path
+    # A text with no title of its own often opens with one.
+    opening = None if document.title else _TITLE_LINE.match(content.text)
+    names = [document.title, name, opening[1] if opening else "", *document.metadata.get("aliases", "").split(",")]
+    found = passages_of(
+        content.text,
+        content.headings,
+        title=document.title or (" ".join(re.split(r"[-_\s]+", name)) if is_file and _WORD.search(name) else ""),
+        anchors=(document.ref, *mentions.anchors_for(*names)),
+        pages=content.pages,
+        first_line=content.first_line,
+    )
+    defined = sorted((heading.start, key) for key, headings in content.provisions.items() for heading in headings)
+    for span, passage in found:
+        anchors = []
+        while defined and defined[0][0] <= span.start:
+            anchors.append(provision_anchor(document.id, defined.pop(0)[1]))
+        cited = _cited(document.id, passage.text, has_provisions=bool(content.provisions))
+        yield replace(passage, anchors=(*passage.anchors, *anchors), links=(*passage.links, *cited))
+
+
+def _cited(document_id: int, text: str, *, has_provisions: bool) -> list[str]:
+    links = []
+    for reference in find_references(text):
+        for key in () if reference.is_range or reference.cited_earlier else reference.provisions:
+            if reference.law and not reference.same_law:
+                links.append(citation_link(reference.law, key))
+            elif has_provisions:
+                links.append(provision_anchor(document_id, key))
+    return list(dict.fromkeys(links))
+
+
+def _date(document: Document) -> datetime | None:
+    for field in _DATE_FIELDS:
+        with suppress(KeyError, InvalidInput):
+            return parse_time(document.metadata[field])
+    return None
+
+
+SOURCES: dict[str, Source] = {"document": _documents}

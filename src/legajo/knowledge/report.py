@@ -1,0 +1,32 @@
+"""What adding or syncing did."""
+
+from legajo.records import Record
+
+
+class FailedDocument(Record):
+    base: str
+    document: str
+    cause: str
+
+
+class SyncReport(Record):
+    """The lists hold refs. It is filled in as the work goes."""
+
+    added: list[str] = []
+    updated: list[str] = []
+    renamed: list[str] = []
+    removed: list[str] = []
+    unchanged: list[str] = []
+    skipped: list[str] = []
+    """Files of a kind that Legajo does not read."""
+    failed: list[FailedDocument] = []
+    warnings: list[str] = []
+
+    def __str__(self) -> str:
+        counted = ("added", "updated", "renamed", "removed", "unchanged", "failed")
+        lines = [", ".join(f"{len(self[name])} {name}" for name in counted if self[name]) or "No documents"]
+        lines += [f"Could not read {failure.base}/{failure.document}: {failure.cause}" for failure in self.failed]
+        if self.skipped:
+            more = f" and {len(self.skipped) - 5} more" if len(self.skipped) > 5 else ""
+            lines.append(f"Skipped, being of an unknown kind: {', '.join(self.skipped[:5])}{more}")
+        return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])

@@ -1,0 +1,98 @@
+"""The four layers as the index takes them. A superseded memory, or an inactive lesson, is left out."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, Table
+
+from legajo.access import Scope
+from legajo.memory import decisions, events, lessons, notes, playbooks
+from legajo.memory.common import MemoryRecord
+from legajo.search import mentions
+from legajo.search.documents import passages_of
+from legajo.search.feed import Item, Passage, Source
+from legajo.search.markdown import find_headings, split_front_matter
+from legajo.storage.tables import memory as tables
+from legajo.text import shorten
+
+MAX_DATA_CHARS = 1000
+EVIDENCE_SHOWN = 3
+
+
+def event_text(event: events.Event) -> str:
+    """A failure is never shown without its resolution, and the resolution leads."""
+    text = f"Resolution: {event.resolution}\nFailure: {event.description}" if event.resolution else event.description
+    return text + ("\n" + shorten(json.dumps(event.data, ensure_ascii=False), MAX_DATA_CHARS) if event.data else "")
+
+
+def decision_text(decision: decisions.Decision) -> str:
+    parts = {
+        "Context": decision.context,
+        "Options": "; ".join(decision.options),
+        "Reasoning": decision.reasoning,
+        "Expected": decision.expected_outcome,
+        "Outcome": decision.actual_outcome,
+    }
+    return "\n".join([decision.decision, *(f"{label}: {text}" for label, text in parts.items() if text)])
+
+
+def _events(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    for event in events.newest(connection, Scope(), *_standing(tables.events, ids)):
+        item = _item(event, event_text(event), event.at, links=event.links)
+        yield replace(item, type=event.event_type.lower(), significance=event.significance)
+
+
+def _notes(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    for note in notes.listed(connection, Scope(), *_standing(tables.notes, ids)):
+        fields, body = split_front_matter(note.content)
+        stem = mentions.file_title(note.name)
+        title = fields.get("title") or stem.replace("-", " ").replace("_", " ")
+        anchors = (note.ref, *mentions.anchors_for(title, stem, *fields.get("aliases", "").split(",")))
+        skipped = note.content[: len(note.content) - len(body)]
+        found = passages_of(body, find_headings(body), title=title, anchors=anchors, first_line=skipped.count("\n") + 1)
+        passages = [passage for _, passage in found]
+        yield Item(note.id, note.ref, note.department, passages, title, note.updated_at, valid_until=note.valid_until)
+
+
+def _playbooks(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    for playbook in playbooks.ranked(connection, Scope(), *_standing(tables.playbooks, ids)):
+        text = f"{playbook.description}\n{playbooks.numbered(playbook.steps)}"
+        title = playbook.name.replace("-", " ").replace("_", " ")
+        yield _item(playbook, text, playbook.at_version(playbook.version).created_at, title=title)
+
+
+def _lessons(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    for lesson in lessons.surest(connection, Scope(), *_standing(tables.lessons, ids)):
+        if lesson.active:
+            evidence = "".join(f"\nEvidence: {shorten(text, 300)}" for text in lesson.evidence[:EVIDENCE_SHOWN])
+            cited = mentions.explicit_links("\n".join(lesson.evidence))
+            yield _item(lesson, lesson.lesson + evidence, lesson.created_at, links=cited)
+
+
+def _decisions(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    for decision in decisions.newest(connection, Scope(), *_standing(tables.decisions, ids)):
+        links = [*(f"lesson:{lesson_id}" for lesson_id in decision.lessons), *decision.playbooks]
+        yield _item(decision, decision_text(decision), decision.created_at, links=links)
+
+
+def _standing(table: Table, ids: Sequence[int]) -> tuple[ColumnElement[bool], ...]:
+    return table.c.id.in_(ids), table.c.superseded_by.is_(None)
+
+
+def _item(memory: MemoryRecord, text: str, at: datetime, *, title: str = "", links: Sequence[str] = ()) -> Item:
+    passages: list[Passage] = [
+        replace(passage, links=(*passage.links, *links))
+        for _, passage in passages_of(text, title=title, anchors=(memory.ref, *mentions.anchors_for(title)))
+    ]
+    return Item(memory.id, memory.ref, memory.department, passages, title, at, valid_until=memory.valid_until)
+
+
+SOURCES: dict[str, Source] = {
+    "event": _events,
+    "note": _notes,
+    "playbook": _playbooks,
+    "lesson": _lessons,
+    "decision": _decisions,
+}

@@ -1,0 +1,7 @@
+"""Agents' profiles, tools and conversations."""
+
+from legajo.operations.core import Operations
+
+
+class AgentOperations(Operations):
+    pass

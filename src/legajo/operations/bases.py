@@ -1,0 +1,170 @@
+"""Operations that fill bases and list what they hold."""
+
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import func, select
+
+from legajo.access import Scope, base_name
+from legajo.errors import Forbidden, InvalidInput, ModelError
+from legajo.knowledge import bases, documents, handed, origins
+from legajo.knowledge.bases import Base
+from legajo.knowledge.converters import convert, convert_text
+from legajo.knowledge.documents import Document
+from legajo.knowledge.report import SyncReport
+from legajo.operations.core import Count, Operations, operation
+from legajo.search.feed import Progress
+from legajo.storage.queries import AnyRow, batches
+from legajo.storage.tables import knowledge as tables
+from legajo.storage.transaction import Transaction
+
+TITLES_SHOWN = 40
+TEXTS_TO_A_COMMIT = 1000
+
+
+class BaseOperations(Operations):
+    @operation("admin", local=True)
+    def add(
+        self,
+        base: str,
+        *paths: str | Path,
+        department: str | None = None,
+        description: str | None = None,
+        progress: Progress | None = None,
+    ) -> SyncReport:
+        """Index files or folders into a base, which stays in sync with them. They are never changed."""
+        if not paths:
+            raise InvalidInput("Name at least one file or folder to add.")
+        found = [origins.checked_path(path) for path in paths]
+        with self._writing() as tx:
+            row = self._own_base(tx, base, department, description)
+            for path in found:
+                origins.register(tx, self._services.root, row.id, path)
+        return self._indexed(self._services.library.sync([row.name], progress), progress)
+
+    @operation("agent")
+    def add_texts(
+        self,
+        base: str,
+        texts: Mapping[str, str],
+        *,
+        department: str | None = None,
+        description: str | None = None,
+        wait: bool = True,
+    ) -> SyncReport:
+        """Index markdown or plain texts under ids of your own; an id used before is replaced.
+
+        Without `wait` they are found by keyword at once, and get their vectors later.
+        """
+        given = [(handed.document_id(name), text) for name, text in texts.items()]
+        with self._writing() as tx:
+            row = self._own_base(tx, base, department, description)
+        report = SyncReport()
+        for batch in batches(given, TEXTS_TO_A_COMMIT):
+            outcomes = [handed.converted_or_error(partial(convert_text, text)) for _, text in batch]
+            with self._writing() as tx:
+                for (path, text), outcome in zip(batch, outcomes, strict=True):
+                    handed.put(tx, row, path, documents.content_digest(text.encode()), outcome, report)
+        return self._indexed(report, embed=wait)
+
+    @operation("agent")
+    def upload(self, base: str, name: str, content: bytes, *, wait: bool = True) -> SyncReport:
+        """Keep a file in the workspace and index it. The ending of `name` tells its kind."""
+        path = handed.document_id(name)
+        with self._writing() as tx:
+            row = self._own_base(tx, base, None, None)
+        report, outcome = SyncReport(), handed.converted_or_error(partial(convert, path, content))
+        with self._writing() as tx:
+            handed.put(tx, row, path, documents.content_digest(content), outcome, report, content)
+        return self._indexed(report, embed=wait)
+
+    @operation("admin")
+    def sync(self) -> SyncReport:
+        """Bring the index up to date with the files, and embed all that is pending."""
+        return self._sync(None)
+
+    @operation("admin")
+    def save_base(self, base: str, *, department: str | None = None, description: str | None = None) -> None:
+        """Create a base, or change whose it is or what it says that it holds."""
+        with self._writing() as tx:
+            self._own_base(tx, base, department, description)
+
+    @operation("admin")
+    def remove_base(self, base: str) -> None:
+        """Delete a base with its added texts and uploads. The files that it followed are left alone."""
+        with self._writing() as tx:
+            (row,) = bases.visible(tx.connection, self._caller.scope(), [base])
+            self._caller.writable(row.department)
+            held = tx.connection.scalars(select(tables.documents.c.id).filter_by(base_id=row.id)).all()
+            tx.erase("document", tables.documents, held)
+            tx.erase("base", tables.bases, [row.id])
+
+    @operation()
+    def list_bases(self, *, department: str | None = None) -> list[Base]:
+        """The bases that the caller may search, with what each holds."""
+        held, configured = tables.documents.c, self._services.settings.bases
+        found = []
+        with self._reading() as connection:
+            for row in bases.visible(connection, self._caller.scope(department)):
+                total, failed = connection.execute(
+                    select(func.count(), func.count(held.error)).filter_by(base_id=row.id)
+                ).one()
+                first = select(held.title, held.path).filter_by(base_id=row.id, error=None).order_by(held.path)
+                found.append(
+                    Base(
+                        name=row.name,
+                        department=row.department,
+                        description=(row.name in configured and configured[row.name].description) or row.description,
+                        documents=total - failed,
+                        failed=failed,
+                        titles=[title or path for title, path in connection.execute(first.limit(TITLES_SHOWN))],
+                    )
+                )
+        return found
+
+    @operation()
+    def list_documents(
+        self, base: str | None = None, *, failed: bool = False, limit: Count | None = None, offset: Count = 0
+    ) -> list[Document]:
+        """The documents of one base or of all. `failed` keeps those that could not be read."""
+        self._services.library.scan()
+        with self._reading() as connection:
+            rows = bases.visible(connection, self._caller.scope(), None if base is None else [base])
+            conditions = [tables.documents.c.error.is_not(None)] if failed else []
+            scope = Scope(bases=frozenset(row.name for row in rows))
+            return documents.listed(connection, scope, *conditions, limit=limit, offset=offset)
+
+    def _sync(self, progress: Progress | None) -> SyncReport:
+        self._services.notebook.scan()
+        with self._reading() as connection:
+            names = [row.name for row in bases.visible(connection, self._caller.scope())]
+        return self._indexed(self._services.library.sync(names, progress), progress)
+
+    def _own_base(self, tx: Transaction, base: str, department: str | None, description: str | None) -> AnyRow:
+        name, caller = base_name(base), self._caller
+        row = bases.named(tx.connection, name)
+        if (caller.bases is not None and name not in caller.bases) or (row and not caller.scope().sees(row.department)):
+            raise Forbidden(f'{caller.name} may not write to a base called "{name}". Use another name.')
+        if row is None and department is None:
+            department = caller.departments[0] if caller.departments else ""
+        department = None if department is None else caller.writable(department)
+        if row is not None:
+            caller.writable(row.department)
+            if department not in (None, row.department):
+                caller.require("admin")
+        return bases.save(tx, name, department, description)
+
+    def _indexed(self, report: SyncReport, progress: Progress | None = None, *, embed: bool = True) -> SyncReport:
+        try:
+            failures = self._services.searcher.update(progress, embed=embed).failures
+        except ModelError as error:
+            report.warnings.append(f"Indexed for keyword search only. {error}")
+            return report
+        own = {*report.added, *report.updated, *report.unchanged}
+        report.warnings.extend(
+            f"{ref} is found by keyword only. {cause}"
+            for ref, cause in failures.items()
+            if self._caller.unrestricted or ref in own
+        )
+        return report

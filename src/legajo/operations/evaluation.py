@@ -1,0 +1,7 @@
+"""Measuring search on labelled queries."""
+
+from legajo.operations.core import Operations
+
+
+class EvaluationOperations(Operations):
+    pass

@@ -1,0 +1,98 @@
+"""Operations on events."""
+
+from typing import Annotated, Any
+
+from pydantic import Field
+from sqlalchemy import func
+
+from legajo.dates import When, parse_end, parse_time
+from legajo.memory import events, lifetime
+from legajo.memory.common import holds
+from legajo.memory.events import Event
+from legajo.memory.intake import admit, admit_data
+from legajo.operations.core import Count, Id, Name, Operations, operation
+from legajo.storage.tables.memory import events as table
+
+Significance = Annotated[int, Field(ge=1, le=10)]
+Bound = Annotated[int, Field(ge=0, le=11)]
+
+
+class EventOperations(Operations):
+    @operation("agent")
+    def log_event(
+        self,
+        event_type: Name,
+        department: str,
+        description: str,
+        significance: Significance = 5,
+        data: dict[Any, Any] | None = None,
+        *,
+        at: When | None = None,
+        key: Name | None = None,
+        failure: bool | None = None,
+        resolution: str | None = None,
+        supersedes: str | None = None,
+        valid_until: When | None = None,
+    ) -> int:
+        """Record something that happened, and return its id.
+
+        A retry with the same `key` stores nothing. Unless `failure` says otherwise, a type such as `error` or
+        `fallo` makes it a failure.
+        """
+        department = self._caller.writable(department)
+        fields = admit(event_type, "type").strip(), department, admit(description, "description"), significance
+        details, resolution = admit_data(data), resolution and admit(resolution, "resolution")
+        with self._writing() as tx:
+            event_id = events.log(tx, *fields, details, at=parse_time(at) if at else None, key=key, failure=failure)
+            if resolution:
+                events.resolve(tx, event_id, resolution)
+            lifetime.begin(tx, self._caller, f"event:{event_id}", supersedes, valid_until)
+            return event_id
+
+    @operation()
+    def get_recent_events(
+        self,
+        limit: Count = 20,
+        min_significance: Bound = 3,
+        department: str | None = None,
+        *,
+        event_type: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        unresolved: bool = False,
+        offset: Count = 0,
+    ) -> list[Event]:
+        """The newest events at or over a significance. `unresolved` keeps the failures that have no resolution."""
+        conditions = [table.c.significance >= min_significance, holds(table, self._now())]
+        if event_type:
+            conditions.append(func.lower(table.c.event_type) == func.lower(event_type))
+        if since:
+            conditions.append(table.c.at >= parse_time(since))
+        if until:
+            conditions.append(table.c.at <= parse_end(until))
+        if unresolved:
+            conditions += [table.c.failure, table.c.resolution.is_(None)]
+        with self._reading() as connection:
+            return events.newest(connection, self._caller.scope(department), *conditions, limit=limit, offset=offset)
+
+    @operation()
+    def get_event(self, event_id: Id) -> Event:
+        """One event, with its resolution if it has one."""
+        with self._reading() as connection:
+            return events.get(connection, self._caller.scope(), event_id)
+
+    @operation("agent")
+    def resolve_event(self, event_id: Id, resolution: str) -> None:
+        """Say how a failure was put right. The two are shown together from then on."""
+        resolution = admit(resolution, "resolution")
+        with self._writing() as tx:
+            self._caller.writable(events.get(tx.connection, self._caller.scope(), event_id).department)
+            events.resolve(tx, event_id, resolution)
+
+    @operation("admin")
+    def prune_old_events(self, days: Annotated[int, Field(ge=0, le=36500)] = 90, max_significance: Bound = 3) -> int:
+        """Delete the events that are both old and minor, with their history, and return how many."""
+        with self._writing() as tx:
+            ids = events.prunable(tx.connection, self._caller.departments, tx.now, days, max_significance)
+            tx.erase("event", table, ids)
+            return len(ids)

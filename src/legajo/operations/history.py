@@ -1,0 +1,37 @@
+"""Operations on any memory, by its ref."""
+
+from legajo.dates import When
+from legajo.errors import NotFound
+from legajo.memory import lifetime, refs
+from legajo.memory.refs import Change
+from legajo.operations.core import Count, Operations, operation
+
+
+class HistoryOperations(Operations):
+    @operation()
+    def history(self, ref: str, *, limit: Count | None = None, offset: Count = 0) -> list[Change]:
+        """Every change to a memory or a document, oldest first: who, when, before and after."""
+        from legajo.knowledge import documents
+
+        self._services.scan()
+        with self._reading() as connection:
+            if not ref.startswith("document:"):
+                memory = refs.locate(connection, self._caller.scope(), ref)
+                return refs.changes_of(connection, memory.kind, memory.row.id, limit, offset)
+            if (document := documents.by_refs(connection, self._caller.scope(), [ref]).get(ref)) is None:
+                raise NotFound(f"No {ref}. See `legajo base show BASE`.")
+            return refs.changes_of(connection, "document", document.id, limit, offset)
+
+    @operation("agent")
+    def supersede(self, old: str, new: str | None) -> None:
+        """Take the memory `old` out of briefs and search in favour of `new`. With None, it holds again."""
+        self._services.notebook.scan()
+        with self._writing() as tx:
+            lifetime.supersede(tx, self._caller, old, new)
+
+    @operation("agent")
+    def expire(self, ref: str, valid_until: When | None) -> None:
+        """Set the date after which a memory no longer holds. With None, it has no end."""
+        self._services.notebook.scan()
+        with self._writing() as tx:
+            lifetime.expire(tx, self._caller, ref, valid_until)

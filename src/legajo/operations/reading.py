@@ -1,0 +1,7 @@
+"""Reading documents whole or in part."""
+
+from legajo.operations.core import Operations
+
+
+class ReadingOperations(Operations):
+    pass

@@ -1,0 +1,147 @@
+"""Searching memory and knowledge."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field
+
+from legajo.access import Scope
+from legajo.config import Mode, Share
+from legajo.dates import When, parse_end, parse_time
+from legajo.errors import InvalidInput, LimitExceeded
+from legajo.knowledge import bases as base_records
+from legajo.knowledge import documents
+from legajo.operations.core import Operations, operation
+from legajo.search.hits import Hit, Hits, SearchResult
+from legajo.text import fold
+
+if TYPE_CHECKING:
+    from legajo.search.index.catalog import Filter
+
+MAX_QUERY_CHARS = 20_000
+Limit = Annotated[int, Field(ge=1, le=1000)]
+Names = Sequence[str] | str
+MEMORY_LAYERS = ("event", "note", "playbook", "lesson", "decision")
+_LAYERS = {
+    **{name: (layer,) for layer in (*MEMORY_LAYERS, "document") for name in (f"{layer}s", layer)},
+    "memory": MEMORY_LAYERS,
+    "episodic": ("event",),
+    "semantic": ("note",),
+    "procedural": ("playbook",),
+    "strategic": ("lesson", "decision"),
+}
+
+
+class SearchOperations(Operations):
+    def search(
+        self,
+        query: str,
+        *,
+        bases: Names | None = None,
+        layers: Names | None = None,
+        department: str | None = None,
+        limit: int = 5,
+        threshold: float | None = None,
+        mode: Mode | None = None,
+        rerank: bool | None = None,
+        graph: bool | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        event_type: Names | None = None,
+        min_significance: int = 0,
+        metadata: Mapping[str, str] | None = None,
+    ) -> Hits:
+        """The passages that are relevant to `query`, best first: a list, with `pending` and `notices` besides.
+
+        With neither `bases` nor `layers` everything is searched; with either, only what is named.
+        """
+        arguments = {name: value for name, value in locals().items() if name != "self"}
+        result = self.find(**arguments)
+        return Hits(result.hits, result.pending, result.notices)
+
+    @operation()
+    def find(
+        self,
+        query: str,
+        *,
+        bases: Names | None = None,
+        layers: Names | None = None,
+        department: str | None = None,
+        limit: Limit = 5,
+        threshold: Share | None = None,
+        mode: Mode | None = None,
+        rerank: bool | None = None,
+        graph: bool | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        event_type: Names | None = None,
+        min_significance: Annotated[int, Field(ge=0, le=10)] = 0,
+        metadata: Mapping[str, str] | None = None,
+    ) -> SearchResult:
+        """`search`, as one record that also has the best passage under the threshold."""
+        from legajo.knowledge.laws import Laws
+        from legajo.search.query import Query
+
+        if len(query) > MAX_QUERY_CHARS:
+            raise LimitExceeded(f"A query can have {MAX_QUERY_CHARS:,} characters. Search with its main sentences.")
+        self._services.scan()
+        wanted = replace(
+            self._filter(_listed(bases), _listed(layers), department, metadata),
+            since=parse_time(since) if since else None,
+            until=parse_end(until) if until else None,
+            types=None if event_type is None else frozenset(name.lower() for name in _listed(event_type) or ()),
+            min_significance=min_significance,
+        )
+        searched = Scope(bases=wanted.owners.get("document", frozenset()))
+        laws = Laws(self._services.database, searched, self._services.settings.bases)
+        given = {"threshold": threshold, "mode": mode, "rerank": rerank, "graph": graph}
+        options = vars(self._services.settings.search) | {
+            key: value for key, value in given.items() if value is not None
+        }
+        asked = Query(query, wanted, limit, named=laws.named_in(query), follow=laws.follow, **options)
+        result = self._services.searcher.search(asked)
+        return result.model_copy(update={"hits": self._with_metadata(result.hits, searched)})
+
+    def _filter(
+        self,
+        bases: Sequence[str] | None,
+        layers: Sequence[str] | None,
+        department: str | None,
+        metadata: Mapping[str, str] | None,
+    ) -> "Filter":
+        from legajo.search.index.catalog import Filter
+
+        scope = self._caller.scope(department)
+        kinds = {*MEMORY_LAYERS, "document"} if bases is None and layers is None else _kinds(layers or ())
+        owners = dict.fromkeys(() if metadata else kinds - {"document"}, scope.departments)
+        item_ids = None
+        if bases is not None or "document" in kinds:
+            with self._reading() as connection:
+                owners["document"] = frozenset(row.name for row in base_records.visible(connection, scope, bases))
+                if metadata:
+                    item_ids = documents.with_metadata(connection, Scope(bases=owners["document"]), metadata)
+        return Filter(owners, self._now(), item_ids=item_ids)
+
+    def _with_metadata(self, hits: list[Hit], scope: Scope) -> list[Hit]:
+        if not (refs := [hit.ref for hit in hits if hit.base]):
+            return hits
+        with self._reading() as connection:
+            found = documents.by_refs(connection, scope, refs)
+        return [_described(hit, found[hit.ref]) if hit.ref in found else hit for hit in hits]
+
+
+def _described(hit: Hit, document: documents.Document) -> Hit:
+    partial = document.characters > len(hit.text) + len(hit.heading) + 20
+    return hit.model_copy(update={"metadata": document.metadata, "partial": partial})
+
+
+def _listed(names: Names | None) -> Sequence[str] | None:
+    return [names] if isinstance(names, str) else names
+
+
+def _kinds(layers: Sequence[str]) -> set[str]:
+    for layer in layers:
+        if fold(layer) not in _LAYERS:
+            raise InvalidInput(f'No layer "{layer}". Layers: events, notes, playbooks, lessons, decisions, documents.')
+    return {kind for layer in layers for kind in _LAYERS[fold(layer)]}

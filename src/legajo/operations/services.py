@@ -1,0 +1,76 @@
+"""The parts of one open workspace. Those that only searching needs are made, and imported, on first use."""
+
+import os
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from legajo.config import SETTINGS_FILE, load_settings
+from legajo.dates import Clock
+from legajo.errors import StorageError
+from legajo.knowledge.library import Library
+from legajo.memory.notebook import Notebook
+from legajo.storage import schema
+from legajo.storage.database import Database, PostgresDatabase, SqliteDatabase
+
+if TYPE_CHECKING:
+    from legajo.search.searcher import Searcher
+
+DATABASE_FILE = "legajo.db"
+NOTES_FOLDER = "notes"
+
+
+def is_workspace(root: Path) -> bool:
+    marks = (DATABASE_FILE, SETTINGS_FILE, NOTES_FOLDER)
+    return bool(os.environ.get("LEGAJO_DATABASE")) or any((root / mark).exists() for mark in marks)
+
+
+class Services:
+    def __init__(self, root: Path, clock: Clock) -> None:
+        self.root = root
+        self.clock = clock
+        self.settings = load_settings(root)
+        self.database: Database
+        if self.settings.database:
+            self.notes_folder = None
+            self.database = PostgresDatabase(self.settings.database)
+        else:
+            self.notes_folder = root / NOTES_FOLDER
+            try:
+                self.notes_folder.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise StorageError(
+                    f"Cannot make a workspace in {root}: {error.strerror}. Use another folder."
+                ) from error
+            self.database = SqliteDatabase(root / DATABASE_FILE)
+        schema.prepare(self.database)
+        self.notebook = Notebook(self.database, self.notes_folder, clock)
+        self.library = Library(self.database, root, clock)
+        self._searcher: Searcher | None = None
+        self._making = threading.Lock()
+
+    @property
+    def searcher(self) -> "Searcher":
+        with self._making:
+            if self._searcher is None:
+                from legajo.knowledge import feed as knowledge
+                from legajo.memory import feed as memory
+                from legajo.search.analysis import Analyser
+                from legajo.search.available import SearchModels
+                from legajo.search.index.location import locate_index
+                from legajo.search.searcher import Searcher
+
+                sources = memory.SOURCES | knowledge.SOURCES
+                location = locate_index(self.root, self.database, Analyser(self.settings.languages), sources)
+                self._searcher = Searcher(location, SearchModels(self.settings), self.database)
+            return self._searcher
+
+    def scan(self) -> None:
+        """Notice the files that were edited by hand."""
+        self.notebook.scan()
+        self.library.scan()
+
+    def close(self) -> None:
+        if self._searcher is not None:
+            self._searcher.location.close()
+        self.database.close()

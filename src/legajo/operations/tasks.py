@@ -1,0 +1,7 @@
+"""Operations on tasks."""
+
+from legajo.operations.core import Operations
+
+
+class TaskOperations(Operations):
+    pass

@@ -1,0 +1,69 @@
+"""The search models, when they can be had. Without them search goes on by keyword, and says so."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import TypeVar
+
+import numpy as np
+
+from legajo.config import Settings
+from legajo.errors import ModelError
+from legajo.models.embedder import Embedder, load_embedder
+from legajo.models.reranker import Reranker, load_reranker
+from legajo.search.index.vectors import Floats
+
+T = TypeVar("T")
+RETRY_SECONDS = 60
+_UNRELATED = [
+    "When does the night train leave?",
+    "Moss grows on the north side of the wall.",
+    "¿Quién ganó el torneo de ajedrez?",
+    "La factura vence a los treinta días.",
+    "Tune the piano before the concert",
+    "The enzyme breaks starch down into sugar.",
+]
+
+
+class SearchModels:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._failures: dict[str, tuple[float, ModelError]] = {}
+        # A brief runs one text against each layer.
+        self.query_vector: Callable[[str], Floats] = lru_cache(8)(lambda text: self.embedder().embed_query(text))
+
+    def embedder(self) -> Embedder:
+        return self._load("embedder", lambda: load_embedder(self._settings.embedder))
+
+    def reranker(self) -> Reranker:
+        return self._load("reranker", lambda: load_reranker(self._settings.reranker))
+
+    @cached_property
+    def unrelated_cosine(self) -> float:
+        """What this embedder gives texts that have nothing in common: 0.0 for some models, 0.7 for others."""
+        embedder = self.embedder()
+        queries = np.stack([embedder.embed_query(text) for text in _UNRELATED[::2]])
+        return float((queries @ embedder.embed_passages(_UNRELATED[1::2]).T).mean())
+
+    def similarity(self, cosine: Floats) -> Floats:
+        """A cosine on a scale that models roughly share: 0 for unrelated texts, 1 for the same."""
+        return (cosine - self.unrelated_cosine) / (1 - self.unrelated_cosine)
+
+    def warm(self) -> None:
+        """Load both now. One that fails is reported by the search that needs it."""
+        with ThreadPoolExecutor(2) as pool:
+            for loading in (pool.submit(self.embedder), pool.submit(self.reranker)):
+                with suppress(ModelError):
+                    loading.result()
+
+    def _load(self, role: str, load: Callable[[], T]) -> T:
+        """A failure is remembered for a while, so that not every search waits for a hub that is down."""
+        if (failure := self._failures.get(role)) and time.monotonic() - failure[0] < RETRY_SECONDS:
+            raise ModelError(str(failure[1]))
+        try:
+            return load()
+        except ModelError as error:
+            self._failures[role] = time.monotonic(), error
+            raise

@@ -1,0 +1,50 @@
+"""Keyword scores, with statistics taken from the searched scope alone."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+
+from legajo.search.index import postings
+from legajo.search.index.catalog import Catalog, Mask
+from legajo.search.index.vectors import Floats
+
+K1, B = 1.2, 0.75
+
+
+@dataclass(frozen=True)
+class KeywordMatch:
+    """The arrays have a value for every slot."""
+
+    scores: Floats
+    """BM25 as a share of the query's whole weight: 1 for a passage of average length with each term once."""
+    coverage: Floats
+    """The share of the query's weight that is in the passage."""
+    matched: Floats
+    """The share of the query's terms that are in the passage."""
+    weights: dict[str, float]
+
+
+def idf(passages_with_term: int, passages: int) -> float:
+    """Lucene's form, which is never negative."""
+    return math.log(1 + (passages - passages_with_term + 0.5) / (passages_with_term + 0.5))
+
+
+def match(connection: Connection, catalog: Catalog, mask: Mask, terms: Sequence[str]) -> KeywordMatch:
+    scores, coverage, matched = np.zeros((3, catalog.size), np.float32)
+    lengths = catalog.numbers["length"]
+    total = int(np.count_nonzero(mask))
+    average = max(float(lengths.sum(where=mask)) / max(total, 1), 1.0)
+    # A term that is nowhere weighs as the rarest that could be somewhere.
+    weights = dict.fromkeys(terms, idf(1, max(total, 1)))
+    for term, (slots, counts) in postings.read(connection, weights, catalog.size).items():
+        in_scope = mask[slots]
+        slots, counts = slots[in_scope], counts[in_scope].astype(np.float32)
+        weight = weights[term] = idf(max(len(slots), 1), max(total, 1))
+        scores[slots] += weight * counts * (K1 + 1) / (counts + K1 * (1 - B + B / average * lengths[slots]))
+        coverage[slots] += weight
+        matched[slots] += 1
+    whole = sum(weights.values()) or 1.0
+    return KeywordMatch(scores / whole, coverage / whole, matched / max(len(weights), 1), weights)

@@ -1,0 +1,49 @@
+"""How memory and knowledge hand their content to the index."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Protocol
+
+from sqlalchemy import Connection
+
+Progress = Callable[[str, int, int], None]
+"""Told the stage, how much of it is done, and how much there is."""
+
+
+@dataclass(frozen=True)
+class Passage:
+    text: str
+    context: str = ""
+    """What the text does not say of itself, such as its title. It is searched, and not shown."""
+    heading: str = ""
+    start: int = 0
+    group: int = 0
+    """An item's passages with the same number are one stretch of text, and make one hit."""
+    page: int | None = None
+    line: int | None = None
+    anchors: tuple[str, ...] = ()
+    """The names by which others refer to this passage."""
+    links: tuple[str, ...] = ()
+    """The anchors that it refers to."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """A memory or a document."""
+
+    id: int
+    ref: str
+    owner: str
+    """A memory's department, or a document's base."""
+    passages: Sequence[Passage]
+    title: str = ""
+    at: datetime | None = None
+    type: str = ""
+    significance: int = 0
+    valid_until: datetime | None = None
+
+
+class Source(Protocol):
+    def __call__(self, connection: Connection, ids: Sequence[int], /) -> Iterable[Item]:
+        """The items of one kind as they are now. Those that are gone, or should not be found, are left out."""

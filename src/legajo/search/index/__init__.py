@@ -1,0 +1,1 @@
+"""What is derived from the records in order to search them. Deleting it loses nothing."""

@@ -1,0 +1,54 @@
+"""The names that a passage answers to and those that it mentions: the graph's edges, found with no model."""
+
+import re
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from legajo.text import fold
+
+MAX_NAME_WORDS = 8
+MAX_MENTIONS = 80
+_WORDS = re.compile(r"\w+")
+_QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
+_WIKI_LINK = re.compile(r"\[\[([^\[\]|#\n]{1,200})")
+_FILE_LINK = re.compile(r"\]\(<?([^()\s<>#:]{1,300})[)#> ]")
+_REF = re.compile(r"\b(?:(?:event|lesson|decision):\d+|(?:playbook|note|document):[^\s,;()\[\]]{0,200}\w)")
+_CAPITALISED = r"[A-ZÀ-ÖØ-Þ][\w'’]*+\.?"
+_PARTICLE = r"(?:of|the|and|in|on|a|to|for|de|del|la|las|los|el|y|von|van|der|du|di|da|le)"
+_PROPER_NAME = re.compile(
+    rf"(?<!\w){_CAPITALISED}(?:,?[ -]{{1,3}}(?:{_PARTICLE} ){{0,2}}(?:{_CAPITALISED}|\d+\b)){{0,12}}"
+)
+
+
+def name_key(name: str) -> str:
+    return "name:" + " ".join(_WORDS.findall(fold(name)))[:150]
+
+
+def anchors_for(*names: str) -> tuple[str, ...]:
+    """A title also answers without its qualifier: `Mercury (planet)` to `Mercury`."""
+    keys = (name_key(spelling) for name in names for spelling in (name, _QUALIFIER.sub("", name[:300])))
+    return tuple(dict.fromkeys(key for key in keys if len(key) > len("name:") + 2))
+
+
+def file_title(path: str) -> str:
+    return PurePosixPath(path).stem
+
+
+def explicit_links(text: str) -> list[str]:
+    """Wiki links, markdown links to files, and refs."""
+    targets = [*_WIKI_LINK.findall(text), *map(unquote, _FILE_LINK.findall(text))]
+    return [*(name_key(file_title(target)) for target in targets), *_REF.findall(text)][:MAX_MENTIONS]
+
+
+def mentioned_names(text: str) -> list[str]:
+    """Each run of capitalised words and its parts, since only an anchor can tell where a name ends."""
+    keys: dict[str, None] = {}
+    for run in _PROPER_NAME.findall(text):
+        words = _WORDS.findall(run)
+        edges = [number for number, word in enumerate(words) if not word[0].islower()]
+        folded = [fold(word) for word in words]
+        for first in edges:
+            for last in edges:
+                if first <= last < first + MAX_NAME_WORDS:
+                    keys["name:" + " ".join(folded[first : last + 1])] = None
+    return list(keys)

@@ -1,7 +1,52 @@
 """Checking an output."""
 
-from legajo.operations.core import Operations
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from legajo.errors import InvalidInput, LimitExceeded
+from legajo.knowledge import bases as base_records
+from legajo.operations.core import Operations, operation
+from legajo.tasks.gate import custom, lessons
+from legajo.tasks.gate.run import BUILT_IN, Check, run
+from legajo.tasks.gate.verdict import Verdict
+from legajo.text import fold
+
+MAX_OUTPUT_CHARS = 2_000_000
 
 
 class GateOperations(Operations):
-    pass
+    @operation()
+    def check(
+        self,
+        output: str,
+        *,
+        bases: Sequence[str] | str | None = None,
+        department: str | None = None,
+        task: str = "",
+        sources: Mapping[int, str] | None = None,
+    ) -> Verdict:
+        """Score an output from 0 to 1, and say what is wrong with it. Nothing is stored.
+
+        Legal references are looked up in `bases`: by default, all that `department` sees. `sources` has the text that
+        was retrieved under each marker's number; without it, markers are not checked. `task` is what was asked for.
+        """
+        if len(output) > MAX_OUTPUT_CHARS:
+            raise LimitExceeded(f"The gate takes up to {MAX_OUTPUT_CHARS:,} characters. Check the output in parts.")
+        services, scope = self._services, self._caller.scope(department)
+        with self._reading() as connection:
+            priorities = lessons.priorities(connection, scope, self._now())
+            if bases is not None:
+                base_records.visible(connection, scope, [bases] if isinstance(bases, str) else bases)
+        checks: dict[str, Check] = {}
+        own = custom.configured(services.settings.gate.checks, services.root) | getattr(services, "checks", {})
+        for name, function in own.items():
+            checks[name] = partial(custom.run, name, function, output, task)
+        return run(checks, priorities, services.settings.gate.threshold)
+
+    @operation("admin", writes=False, local=True)
+    def add_check(self, function: Callable[..., object], name: str | None = None) -> None:
+        """Run `function(output)` on every output while this workspace is open. It replaces a check of its name."""
+        name = name or getattr(function, "__name__", "")
+        if not name or name == "<lambda>" or fold(name) in BUILT_IN:
+            raise InvalidInput(f"Give the check a name of its own with name=. Taken: {', '.join(BUILT_IN)}.")
+        self._services.checks[name] = function

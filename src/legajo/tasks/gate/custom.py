@@ -1,0 +1,85 @@
+"""The user's own checks: finding them, and calling them so that one that breaks cannot pass an output."""
+
+import importlib
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
+
+from legajo.errors import ConfigError
+from legajo.tasks.gate.verdict import Finding
+from legajo.text import digest, shorten, storable
+
+UserCheck = Callable[..., object]
+ENTRY_POINTS = "legajo.checks"
+_MAX_MESSAGE_CHARS = 2000
+
+
+def configured(specs: Iterable[str], folder: Path) -> dict[str, UserCheck]:
+    """The checks that the settings list, each under the name of its function or entry point."""
+    checks: dict[str, UserCheck] = {}
+    for spec in specs:
+        name, check = spec.rpartition(":")[2].strip(), _load(spec.strip(), folder)
+        if checks.setdefault(name, check) is not check:
+            raise ConfigError(f'gate.checks has two checks called "{name}". Rename one.')
+    return checks
+
+
+def run(name: str, check: UserCheck, output: str, task: str) -> list[Finding]:
+    try:
+        result = check(output, task=task) if "task" in inspect.signature(check).parameters else check(output)
+        if result is None or result is True:
+            return []
+        if result is False:
+            result = f'The output does not pass the check "{name}".'
+        items = result if isinstance(result, Iterable) and not isinstance(result, str | Finding) else [result]
+        return [_finding(name, item) for item in items if item not in ("", None)]
+    except Exception as error:  # the user's code can raise anything
+        message = f'The check "{name}" raised {type(error).__name__}: {error}. Its owner has to repair it.'
+        return [_finding("gate", message)]
+
+
+def _finding(name: str, item: object) -> Finding:
+    if not isinstance(item, str | Finding):
+        raise TypeError(f"a check returns None, a bool, a message, a Finding or a list, not {type(item).__name__}")
+    finding = Finding(message=storable(item)) if isinstance(item, str) else item
+    return finding.model_copy(update={"check": name, "message": shorten(finding.message, _MAX_MESSAGE_CHARS)})
+
+
+@lru_cache(maxsize=256)
+def _load(spec: str, folder: Path) -> UserCheck:
+    module, is_path, function = spec.partition(":")
+    try:
+        check = getattr(_import(module.removesuffix(".py"), folder), function) if is_path else _entry_point(spec)
+        if not callable(check):
+            raise TypeError("it is not a function")
+    except Exception as error:  # importing runs the user's code
+        raise ConfigError(
+            f'gate.checks: cannot load "{spec}" ({type(error).__name__}: {error}). Write module:function, with the '
+            f"module installed or in {folder}, or the name of a {ENTRY_POINTS} entry point."
+        ) from error
+    loaded: UserCheck = check
+    return loaded
+
+
+def _import(module: str, folder: Path) -> object:
+    """The workspace's folder is imported as a package of its own, so that two workspaces can each have `checks.py`."""
+    importlib.invalidate_caches()
+    if PathFinder.find_spec(module.partition(".")[0], [str(folder)]) is None:
+        return importlib.import_module(module)
+    package = ModuleSpec(f"legajo_workspace_{digest(str(folder))}", None, is_package=True)
+    package.submodule_search_locations = [str(folder)]
+    sys.modules.setdefault(package.name, module_from_spec(package))
+    return importlib.import_module(f"{package.name}.{module}")
+
+
+def _entry_point(name: str) -> object:
+    from importlib.metadata import entry_points
+
+    installed = entry_points(group=ENTRY_POINTS)
+    if name not in installed.names:
+        raise LookupError(f"installed checks: {', '.join(sorted(installed.names)) or 'none'}")
+    return installed[name].load()

@@ -1,0 +1,22 @@
+"""Running the checks in order, and turning their findings into a verdict."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from legajo.tasks.gate.verdict import Finding, Verdict, decide
+from legajo.text import fold
+
+Check = Callable[[], Iterable[Finding]]
+BUILT_IN = ("markers", "references", "quotations", "figures", "judge")
+
+
+def run(checks: Mapping[str, Check], priorities: Mapping[str, str], threshold: float) -> Verdict:
+    """Every check runs, so that one rework can mend everything. Those with priority go first."""
+    rank = {name: position for position, name in enumerate(priorities)}
+    findings = []
+    for name in sorted(checks, key=lambda name: rank.get(fold(name), len(rank))):
+        for finding in checks[name]():
+            update = {"check": finding.check or name}
+            if finding.severity == "warning" and (lesson := priorities.get(fold(name))):
+                update |= {"severity": "error", "message": f"{finding.message} This rejects because of {lesson}."}
+            findings.append(finding.model_copy(update=update))
+    return decide(findings, threshold)

@@ -1,0 +1,47 @@
+"""What the gate says of an output."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from legajo.records import Record
+
+Severity = Literal["error", "warning", "not checked"]
+
+_LEFT_BY_AN_ERROR = 0.3
+_LEFT_BY_A_WARNING = 0.8
+_LEAST_WITHOUT_ERRORS = 0.5
+
+
+class Finding(Record):
+    message: str
+    """What is wrong, and what to do about it."""
+    severity: Severity = "error"
+    check: str = ""
+    text: str = ""
+    """The words that it is about: `output[start:end]`."""
+    start: int | None = None
+    end: int | None = None
+    suggestion: str | None = None
+    """The provision that fits better, such as `article 147`."""
+
+    def __str__(self) -> str:
+        return f"{self.severity} ({self.check}): {self.message}"
+
+
+class Verdict(Record):
+    score: float
+    passed: bool
+    findings: list[Finding] = []
+
+    def __str__(self) -> str:
+        head = f"{'Passed' if self.passed else 'Rejected'}, with a score of {self.score:.2f}."
+        return "\n".join([head, *(f"- {finding}" for finding in self.findings)])
+
+
+def decide(findings: Sequence[Finding], threshold: float) -> Verdict:
+    """One error rejects at the default threshold. Warnings alone never do, however long the output is."""
+    severities = [finding.severity for finding in findings]
+    sure = _LEFT_BY_A_WARNING ** severities.count("warning")
+    score = _LEAST_WITHOUT_ERRORS + (1 - _LEAST_WITHOUT_ERRORS) * sure
+    score = round(score * _LEFT_BY_AN_ERROR ** severities.count("error"), 4)
+    return Verdict(score=score, passed=score >= threshold, findings=list(findings))

@@ -5,7 +5,37 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from benchmarks.postgres.schemas import fresh_schema
 from legajo import Workspace
+
+POSTGRES = os.environ.get("LEGAJO_TEST_POSTGRES")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--backend",
+        choices=["folder", "postgres"],
+        default="folder",
+        help="Where the tests' workspaces live. postgres uses the server that LEGAJO_TEST_POSTGRES names.",
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("backend") == "postgres" and not POSTGRES:
+        raise pytest.UsageError(
+            '--backend postgres needs a server: export LEGAJO_TEST_POSTGRES="$(.ci/postgres start)"'
+        )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("backend") == "postgres":
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("folder_only")])
+        items[:] = [item for item in items if not item.get_closest_marker("folder_only")]
+
+
+def pytest_runtest_setup(item):
+    if not POSTGRES and (item.get_closest_marker("postgres") or "postgres_url" in getattr(item, "fixturenames", ())):
+        pytest.skip("LEGAJO_TEST_POSTGRES names no server")
 
 
 class Clock:
@@ -20,9 +50,24 @@ class Clock:
 
 
 @pytest.fixture(autouse=True)
-def _no_outside_workspace(monkeypatch):
+def backend(request, monkeypatch):
+    """Which back end this run is on. On PostgreSQL, whatever this test opens or runs gets the same empty workspace."""
     for name in ("LEGAJO_DATABASE", "LEGAJO_WORKSPACE", "LEGAJO_SERVER", "LEGAJO_KEY", "LEGAJO_AUTHOR"):
         monkeypatch.delenv(name, raising=False)
+    name = request.config.getoption("backend")
+    if name == "postgres":
+        with fresh_schema(POSTGRES) as url:
+            monkeypatch.setenv("LEGAJO_DATABASE", url)
+            yield name
+    else:
+        yield name
+
+
+@pytest.fixture
+def postgres_url():
+    """The address of an empty PostgreSQL workspace, on either back end. Nothing opens it unless told to."""
+    with fresh_schema(POSTGRES) as url:
+        yield url
 
 
 @pytest.fixture

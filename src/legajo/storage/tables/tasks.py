@@ -1,1 +1,64 @@
-"""Tables."""
+"""Tasks, their attempts, and the credit that their outcomes give to memories."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, ForeignKey, Index, Integer, Table, Text
+
+from legajo.storage.tables.columns import Moment, metadata, record_table, required
+
+tasks = record_table(
+    "tasks",
+    required("department"),
+    required("description"),
+    required("agent"),
+    Column("key", Text),
+    required("holdout", Boolean, default=False),
+    Column("bases", JSON(none_as_null=True)),
+    Column("brief", JSON(none_as_null=True)),
+    Column("playbook", Text),
+    Column("playbook_version", Integer),
+    required("started_at", Moment, index=True),
+    # The outcome. Null while the task is open.
+    Column("finished_at", Moment),
+    Column("success", Boolean),
+    Column("first_try", Boolean),
+    Column("resolution", Text),
+    Column("seconds", Float),
+    required("credited", JSON, default=list),
+    # The events that the task logged. They may have been pruned since.
+    Column("outcome_event", Integer),
+    required("failure_events", JSON, default=list),
+    # Totals over its attempts.
+    required("attempt_count", Integer, default=0),
+    required("rejections", Integer, default=0),
+    required("input_tokens", BigInteger, default=0),
+    required("output_tokens", BigInteger, default=0),
+    required("cost", Float, default=0.0),
+    Index(None, "department", "key", unique=True),
+)
+
+attempts = Table(
+    "attempts",
+    metadata,
+    Column("task_id", ForeignKey("tasks.id", ondelete="CASCADE"), primary_key=True),
+    Column("number", Integer, primary_key=True),
+    required("output"),
+    Column("used", JSON(none_as_null=True)),
+    required("score", Float),
+    required("passed", Boolean),
+    required("findings", JSON),
+    required("at", Moment),
+    required("seconds", Float),
+    Column("model", Text),
+    required("input_tokens", BigInteger),
+    required("output_tokens", BigInteger),
+    required("cost", Float),
+)
+
+credit = Table(
+    "credit",
+    metadata,
+    Column("ref", Text, primary_key=True),
+    required("helped", Integer),
+    required("misled", Integer),
+    # The latest outcomes, oldest first, each as [task id, success].
+    required("recent", JSON),
+)

@@ -1,0 +1,125 @@
+"""`legajo event`."""
+
+import json
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from legajo.cli.common import AsJson, Department, Limit, Seen, show, workspace
+from legajo.cli.memory.shared import IdOrRef, Offset, Supersedes, ValidUntil, card, id_of, line, owner, typed_or_piped
+
+if TYPE_CHECKING:
+    from legajo.memory.events import Event
+
+commands = typer.Typer(name="event", help="What happened: log, list, resolve and prune events.", no_args_is_help=True)
+
+
+@commands.command("add")
+def add_event(
+    ctx: typer.Context,
+    description: Annotated[str, typer.Argument(help="What happened, or - to read it from standard input.")],
+    event_type: Annotated[str, typer.Option("--type", "-t", help="Any word. `error` makes it a failure.")] = "info",
+    department: Department = "",
+    significance: Annotated[int, typer.Option("--significance", "-s", min=1, max=10)] = 5,
+    data: Annotated[str | None, typer.Option(metavar="JSON", help="Details, as a JSON object.")] = None,
+    at: Annotated[str | None, typer.Option(metavar="DATE", help="When it happened. By default, now.")] = None,
+    key: Annotated[str | None, typer.Option(help="A retry with the same key stores nothing.")] = None,
+    failure: Annotated[bool | None, typer.Option(help="By default, its type tells.")] = None,
+    resolution: Annotated[str | None, typer.Option("--resolution", "-r", help="How it was put right.")] = None,
+    supersedes: Supersedes = None,
+    valid_until: ValidUntil = None,
+    as_json: AsJson = False,
+) -> None:
+    """Log an event.
+
+    legajo event add "The court refused the filing" --type error -d legal -s 8
+    """
+    fields = event_type, department, typed_or_piped(description), significance, _json_object(data)
+    memory = workspace(ctx, create=True).memory
+    event_id = memory.log_event(
+        *fields, at=at, key=key, failure=failure, resolution=resolution, supersedes=supersedes, valid_until=valid_until
+    )
+    show(memory.get_event(event_id) if as_json else None, as_json, f"event:{event_id}")
+
+
+@commands.command("list")
+def list_events(
+    ctx: typer.Context,
+    department: Seen = None,
+    limit: Limit = 20,
+    min_significance: Annotated[int, typer.Option("--min-significance", "-s", help="1 lists them all.")] = 3,
+    event_type: Annotated[str | None, typer.Option("--type", "-t", help="Only this type.")] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Only this day or later.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="Only this day or earlier.")] = None,
+    unresolved: Annotated[bool, typer.Option("--unresolved", help="Only failures with no resolution.")] = False,
+    offset: Offset = 0,
+    as_json: AsJson = False,
+) -> None:
+    """List the newest events."""
+    events = workspace(ctx).memory.get_recent_events(
+        limit,
+        min_significance,
+        department,
+        event_type=event_type,
+        since=since,
+        until=until,
+        unresolved=unresolved,
+        offset=offset,
+    )
+    which = "such events" if event_type or since or until or unresolved else "events"
+    minor = f" of significance {min_significance} or more (-s 1 lists them all)" if min_significance > 1 else ""
+    nothing = f'No {which}{minor}. Log one with: legajo event add "What happened"'
+    show(events, as_json, "\n".join(map(_summary, events)) or nothing)
+
+
+@commands.command("show")
+def show_event(ctx: typer.Context, event: IdOrRef, as_json: AsJson = False) -> None:
+    """Show an event in full."""
+    found = workspace(ctx).memory.get_event(id_of("event", event))
+    fields = {
+        "When": f"{found.at:%Y-%m-%d %H:%M} UTC" + (f", {found.repeats} times" if found.repeats > 1 else ""),
+        "Type": f"{found.event_type}, significance {found.significance}",
+        "Failure" if found.failure else "Description": found.description,
+        "Resolution": found.resolution or ("none yet" if found.failure else None),
+        "Data": json.dumps(found.data, ensure_ascii=False) if found.data else None,
+        "Concerns": ", ".join(found.links),
+    }
+    show(found, as_json, card(found, fields))
+
+
+@commands.command()
+def resolve(ctx: typer.Context, event: IdOrRef, resolution: str, as_json: AsJson = False) -> None:
+    """Say how a failure was put right."""
+    memory, event_id = workspace(ctx).memory, id_of("event", event)
+    memory.resolve_event(event_id, typed_or_piped(resolution))
+    resolved = memory.get_event(event_id)
+    show(resolved, as_json, _summary(resolved))
+
+
+@commands.command()
+def prune(
+    ctx: typer.Context,
+    days: Annotated[int, typer.Option(help="Only events older than this.")] = 90,
+    max_significance: Annotated[int, typer.Option(help="Only events of this significance or less.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Delete the events that are both old and minor."""
+    pruned = workspace(ctx).memory.prune_old_events(days, max_significance)
+    text = f"Events pruned: {pruned} (significance {max_significance} or less, older than {days} days)."
+    show({"pruned": pruned}, as_json, text)
+
+
+def _summary(event: "Event") -> str:
+    facts = f"{event.ref}  {event.at:%Y-%m-%d}  {owner(event)}  {event.event_type} ({event.significance})"
+    resolution = f"\n    Resolution: {line(event.resolution or 'none yet')}" if event.failure else ""
+    return f"{facts}  {line(event.description)}{resolution}"
+
+
+def _json_object(text: str | None) -> dict[str, Any] | None:
+    try:
+        data = {} if text is None else json.loads(text)
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise typer.BadParameter("""Write a JSON object, such as '{"matter": 12}'.""", param_hint="--data")
+    return data

@@ -1,0 +1,95 @@
+"""`legajo lesson`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from legajo.cli.common import AsJson, Department, Limit, Seen, show, workspace
+from legajo.cli.memory.shared import IdOrRef, Offset, Supersedes, ValidUntil, card, id_of, line, owner, typed_or_piped
+
+if TYPE_CHECKING:
+    from legajo.memory.lessons import Lesson
+
+commands = typer.Typer(name="lesson", help="What is believed, with evidence and a confidence.", no_args_is_help=True)
+
+
+@commands.command("add")
+def add_lesson(
+    ctx: typer.Context,
+    lesson: str,
+    evidence: Annotated[list[str] | None, typer.Option("--evidence", "-e", help="What shows it. Repeatable.")] = None,
+    department: Department = "",
+    confidence: Annotated[float, typer.Option("--confidence", "-c", min=0, max=1)] = 0.5,
+    check: Annotated[str | None, typer.Option(help="The gate's check to tie it to.")] = None,
+    supersedes: Supersedes = None,
+    valid_until: ValidUntil = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record a lesson.
+
+    legajo lesson add "Check article numbers against the text" -e "event:12" -d legal
+    """
+    memory = workspace(ctx, create=True).memory
+    fields = typed_or_piped(lesson), evidence or [], department, confidence
+    added = memory.get_lesson(memory.add_lesson(*fields, check=check, supersedes=supersedes, valid_until=valid_until))
+    show(added, as_json, _summary(added))
+
+
+@commands.command("list")
+def list_lessons(
+    ctx: typer.Context,
+    department: Seen = None,
+    min_confidence: Annotated[float, typer.Option("--min-confidence", "-c", help="0 lists inactive ones too.")] = 0.3,
+    proposed: Annotated[bool, typer.Option("--proposed", help="Those that wait for a person to accept them.")] = False,
+    limit: Limit = 100,
+    offset: Offset = 0,
+    as_json: AsJson = False,
+) -> None:
+    """List the lessons, surest first."""
+    lessons = workspace(ctx).memory.get_lessons(
+        min_confidence, department=department, proposed=proposed, limit=limit, offset=offset
+    )
+    nothing = f'No lessons of confidence {min_confidence:g} or more. Add one with: legajo lesson add "The lesson"'
+    show(lessons, as_json, "\n".join(map(_summary, lessons)) or ("No proposed lessons." if proposed else nothing))
+
+
+@commands.command("show")
+def show_lesson(ctx: typer.Context, lesson: IdOrRef, as_json: AsJson = False) -> None:
+    """Show a lesson with its evidence."""
+    found = workspace(ctx).memory.get_lesson(id_of("lesson", lesson))
+    fields = {
+        "Lesson": found.lesson,
+        "Confidence": _confidence(found),
+        "Validations": str(found.validations),
+        "Evidence": found.evidence,
+        "Counter-evidence": found.counter_evidence,
+        "Check": found.check,
+        "Flag": found.flag,
+    }
+    show(found, as_json, card(found, fields))
+
+
+@commands.command()
+def evidence(
+    ctx: typer.Context,
+    lesson: IdOrRef,
+    supporting: Annotated[list[str] | None, typer.Option("--for", help="What bears it out. Repeatable.")] = None,
+    against: Annotated[list[str] | None, typer.Option(help="What goes against it. Repeatable.")] = None,
+    delta: Annotated[float, typer.Option(help="Move the confidence by this, instead of by the evidence.")] = 0.0,
+    as_json: AsJson = False,
+) -> None:
+    """Weigh evidence for or against a lesson."""
+    if not (supporting or against or delta):
+        raise typer.BadParameter("Give --for, --against or --delta.")
+    memory, lesson_id = workspace(ctx).memory, id_of("lesson", lesson)
+    memory.update_lesson_confidence(lesson_id, supporting, against, delta)
+    weighed = memory.get_lesson(lesson_id)
+    show(weighed, as_json, _summary(weighed))
+
+
+def _confidence(lesson: "Lesson") -> str:
+    return f"{lesson.confidence:.2f}" + (", proposed" if lesson.proposed else "" if lesson.active else ", inactive")
+
+
+def _summary(lesson: "Lesson") -> str:
+    return f"{lesson.ref}  {_confidence(lesson)}  {owner(lesson)}  {line(lesson.lesson)}"

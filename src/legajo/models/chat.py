@@ -1,0 +1,132 @@
+"""Language models, through pydantic-ai, for callers that are not asynchronous."""
+
+import os
+import queue
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar, overload
+from urllib.parse import urlsplit
+
+import pydantic_ai
+from anyio.from_thread import BlockingPortal, start_blocking_portal
+from pydantic_ai import exceptions as failures
+from pydantic_ai.direct import model_request_stream
+from pydantic_ai.messages import ModelMessage, ModelResponse, PartDeltaEvent, PartStartEvent, TextPart, TextPartDelta
+from pydantic_ai.models import Model, ModelRequestParameters, infer_model
+from pydantic_ai.providers import infer_provider_class
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from legajo.config import ChatSettings
+from legajo.errors import ModelError
+from legajo.text import one_line, shorten
+
+T = TypeVar("T")
+TIMEOUT_SECONDS = 300
+_REQUEST_SETTINGS = ModelSettings(timeout=TIMEOUT_SECONDS)
+_FIXES: dict[type[Exception], str] = {
+    failures.ModelAuthenticationError: "Check the key, and that api_key_env names the variable that holds it.",
+    failures.ModelNotFoundError: "Check the model's name, and that base_url ends in /v1.",
+    failures.ModelRateLimitError: "It is limiting requests. Wait, and try again.",
+    failures.ModelContextWindowExceededError: "Start a new conversation, or lower search.max_passages.",
+    failures.ModelConnectionError: "Check that its server is running and can be reached.",
+}
+
+pydantic_ai.BANNER_ENABLED = False
+
+
+def chat_model(settings: ChatSettings) -> Model:
+    """A `base_url` is sent no key but the one that `api_key_env` names."""
+    if not settings.model:
+        raise ModelError('No language model is set. In legajo.toml, under [llm], write model = "provider:name".')
+    key = os.environ.get(settings.api_key_env) if settings.api_key_env else None
+    if settings.api_key_env and not key:
+        raise ModelError(f"api_key_env names {settings.api_key_env}, which is empty. Set it to the model's key.")
+    try:
+        if settings.base_url:
+            return _compatible_model(settings.model, settings.base_url, key)
+        if key:
+            with_key: dict[str, Any] = {"api_key": key}
+            return infer_model(settings.model, lambda provider: infer_provider_class(provider)(**with_key))
+        return infer_model(settings.model)
+    except ImportError as error:
+        provider = settings.model.partition(":")[0]
+        fix = 'Run: pip install "legajo[anthropic]"' if provider == "anthropic" else str(error)
+        raise ModelError(f"The model {settings.model} needs a package that is not installed. {fix}") from error
+    except (failures.UserError, ValueError) as error:
+        raise ModelError(
+            f'The model "{settings.model}" cannot be used: {str(error).rstrip(".")}. '
+            'Write it as "provider:name" with that provider\'s key set, or give a base_url.'
+        ) from error
+
+
+def _compatible_model(name: str, base_url: str, key: str | None) -> Model:
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    if urlsplit(base_url).scheme not in ("http", "https"):
+        raise ModelError('base_url must start with http:// or https://, as in "http://localhost:11434/v1".')
+    provider = OpenAICompatibleProvider("openai-compatible", base_url=base_url, api_key=key)
+    return OpenAIChatModel(name.removeprefix("openai:").removeprefix("openai-chat:"), provider=provider)
+
+
+class Chat:
+    """An open model. Its event loop has a thread of its own, so any thread can use it, inside a loop or not."""
+
+    def __init__(self, model: Model, portal: BlockingPortal) -> None:
+        self._model, self._portal = model, portal
+
+    def stream(
+        self, messages: Sequence[ModelMessage], tools: Sequence[ToolDefinition]
+    ) -> Generator[str | ModelResponse, None, None]:
+        """One request: the pieces of its text as they come, then the whole response."""
+        pieces: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+
+        async def request() -> ModelResponse:
+            parameters = ModelRequestParameters(function_tools=list(tools))
+            async with model_request_stream(
+                self._model, messages, model_settings=_REQUEST_SETTINGS, model_request_parameters=parameters
+            ) as stream:
+                async for event in stream:
+                    if isinstance(event, PartStartEvent) and isinstance(event.part, TextPart):
+                        pieces.put(event.part.content)
+                    elif isinstance(event, PartDeltaEvent) and isinstance(event.delta, TextPartDelta):
+                        pieces.put(event.delta.content_delta)
+                return stream.get()
+
+        response = self._portal.start_task_soon(request)
+        response.add_done_callback(lambda _: pieces.put(None))
+        try:
+            yield from iter(pieces.get, None)
+            yield response.result()
+        finally:
+            response.cancel()
+
+    def complete(self, instructions: str, prompt: str, output_type: type[T]) -> T:
+        agent = pydantic_ai.Agent(
+            self._model, instructions=instructions, output_type=output_type, model_settings=_REQUEST_SETTINGS
+        )
+        return self._portal.call(lambda: agent.run(prompt)).output
+
+
+@contextmanager
+def open_chat(settings: ChatSettings) -> Iterator[Chat]:
+    """A failure of the model inside the block comes out as `ModelError`."""
+    model = chat_model(settings)
+    try:
+        with start_blocking_portal() as portal, portal.wrap_async_context_manager(model):
+            yield Chat(model, portal)
+    except (failures.AgentRunError, failures.UserError) as error:
+        fix = next((fix for kind, fix in _FIXES.items() if isinstance(error, kind)), "Try again, or use another model.")
+        cause = shorten(one_line(str(error)), 300).rstrip(".")
+        raise ModelError(f"The model {settings.model} failed: {cause}. {fix}") from error
+
+
+@overload
+def complete(settings: ChatSettings, instructions: str, prompt: str) -> str: ...
+@overload
+def complete(settings: ChatSettings, instructions: str, prompt: str, output_type: type[T]) -> T: ...
+def complete(settings: ChatSettings, instructions: str, prompt: str, output_type: type[Any] = str) -> Any:
+    """One answer, as text or as a pydantic model."""
+    with open_chat(settings) as chat:
+        return chat.complete(instructions, prompt, output_type)

@@ -9,9 +9,10 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.access import Scope
 from legajo.errors import InvalidInput, NotFound
-from legajo.memory.common import MemoryRecord
+from legajo.memory.common import MemoryRecord, row_by_id
 from legajo.records import Record
 from legajo.storage.queries import AnyRow, within
+from legajo.storage.tables.core import history
 from legajo.storage.tables.memory import playbook_versions, playbooks
 from legajo.storage.transaction import Transaction
 from legajo.text import one_line
@@ -19,6 +20,7 @@ from legajo.text import one_line
 Standing = Literal["current", "challenger", "retired"]
 REVIEW_AFTER_USES = 5
 REVIEW_UNDER_RATE = 0.6
+UNUSED = "Nobody has used it for a long time. Check that it still holds."
 
 
 class PlaybookVersion(Record):
@@ -29,6 +31,11 @@ class PlaybookVersion(Record):
     successes: int
     failures: int
     failures_in_a_row: int
+    contest_successes: int = 0
+    """Like `contest_failures`, its record in the latest contest that it took part in."""
+    contest_failures: int = 0
+    sources: list[str] = []
+    """For a revision, the refs of the failures that it was written from."""
     last_used: datetime | None
     author: str
     created_at: datetime
@@ -41,6 +48,8 @@ class Playbook(MemoryRecord):
     description: str
     steps: list[str]
     version: int
+    challenger: int | None
+    """The version that is competing with the current one, if any."""
     successes: int
     failures: int
     last_used: datetime | None
@@ -87,22 +96,56 @@ def save(tx: Transaction, name: str, description: str, steps: list[str], departm
 
 
 def add_version(
-    tx: Transaction, playbook_id: int, version: int, description: str, steps: list[str], standing: Standing
+    tx: Transaction,
+    playbook_id: int,
+    version: int,
+    description: str,
+    steps: list[str],
+    standing: Standing,
+    **more: Any,
 ) -> None:
-    values = {"version": version, "description": description, "steps": steps, "standing": standing}
+    values = {"version": version, "description": description, "steps": steps, "standing": standing, **more}
     tx.connection.execute(
         playbook_versions.insert().values(playbook_id=playbook_id, author=tx.author, created_at=tx.now, **values)
     )
     tx.record("playbook", playbook_id, "created" if version == 1 else "revised", None, values)
 
 
+def challenge(tx: Transaction, playbook: Playbook, steps: list[str], sources: list[str]) -> int:
+    """Start a contest between new steps and the current ones, and return the challenger's version."""
+    version = len(playbook.versions) + 1
+    change_version(tx, playbook, playbook.version, "challenged", contest_successes=0, contest_failures=0)
+    add_version(tx, playbook.id, version, playbook.description, steps, "challenger", sources=sources)
+    mark(tx, playbook, "unflagged", flag=None)
+    return version
+
+
 def make_current(tx: Transaction, playbook: Playbook, version: int, action: str) -> None:
     """Put one version in use and retire the others, which keep their records."""
     own = playbook_versions.update().where(playbook_versions.c.playbook_id == playbook.id)
     tx.connection.execute(own.values(standing="retired"))
-    tx.connection.execute(own.where(playbook_versions.c.version == version).values(standing="current"))
+    chosen = own.where(playbook_versions.c.version == version)
+    tx.connection.execute(chosen.values(standing="current", failures_in_a_row=0))
     tx.connection.execute(playbooks.update().where(playbooks.c.id == playbook.id).values(version=version, flag=None))
     tx.record("playbook", playbook.id, action, {"version": playbook.version}, {"version": version})
+
+
+def previous_version(connection: Connection, playbook: Playbook) -> int | None:
+    """The version that the current one took over from, other than by a roll back."""
+    taking_over = select(history.c.before["version"].as_integer()).where(
+        history.c.kind == "playbook",
+        history.c.item_id == playbook.id,
+        history.c.action != "rolled back",
+        history.c.after["version"].as_integer() == playbook.version,
+        history.c.before["version"].as_integer() != playbook.version,
+    )
+    return connection.scalar(taking_over.order_by(history.c.id.desc()).limit(1))
+
+
+def mark(tx: Transaction, playbook: Playbook, action: str, **values: Any) -> None:
+    """Change what belongs to the playbook and not to a version: its flag, or its pin."""
+    row = row_by_id(tx.connection, Scope(), "playbook", playbooks, playbook.id)
+    tx.update("playbook", playbooks, row, action, **values)
 
 
 def change_version(tx: Transaction, playbook: Playbook, version: int, action: str, **values: Any) -> None:
@@ -116,16 +159,18 @@ def change_version(tx: Transaction, playbook: Playbook, version: int, action: st
 def record_outcome(tx: Transaction, playbook: Playbook, success: bool, version: int | None = None) -> None:
     """`playbook` must have been read inside `tx`, so that no other outcome is overwritten."""
     used = playbook.at_version(playbook.version if version is None else version)
-    change_version(
-        tx,
-        playbook,
-        used.version,
-        "succeeded" if success else "failed",
-        successes=used.successes + success,
-        failures=used.failures + (not success),
-        failures_in_a_row=0 if success else used.failures_in_a_row + 1,
-        last_used=tx.now,
-    )
+    counted = ["successes" if success else "failures"]
+    if playbook.challenger is not None and used.standing != "retired":
+        counted.append(f"contest_{counted[0]}")
+    counts = {name: used[name] + 1 for name in counted}
+    counts["failures_in_a_row"] = 0 if success else used.failures_in_a_row + 1
+    change_version(tx, playbook, used.version, "succeeded" if success else "failed", last_used=tx.now, **counts)
+    if playbook.flag == UNUSED:
+        mark(tx, playbook, "unflagged", flag=None)
+
+
+def reread(tx: Transaction, playbook: Playbook) -> Playbook:
+    return ranked(tx.connection, Scope(), playbooks.c.id == playbook.id)[0]
 
 
 def find(connection: Connection, scope: Scope, name: str, department: str | None = None) -> Playbook:
@@ -164,6 +209,7 @@ def _playbook(row: AnyRow, versions: list[PlaybookVersion]) -> Playbook:
     uses = current.successes + current.failures
     return Playbook(
         ref=f"playbook:{row.key}",
+        challenger=next((version.version for version in versions if version.standing == "challenger"), None),
         draft=uses == 0,
         needs_review=bool(row.flag) or (uses >= REVIEW_AFTER_USES and current.successes < REVIEW_UNDER_RATE * uses),
         versions=versions,

@@ -1,12 +1,14 @@
 """Operations on playbooks."""
 
 from legajo.errors import InvalidInput
+from legajo.learning import contest, revision
 from legajo.memory import playbooks
 from legajo.memory.common import holds
 from legajo.memory.intake import admit, admit_all
 from legajo.memory.playbooks import Playbook
 from legajo.operations.core import Count, Name, Operations, operation
 from legajo.storage.tables.memory import playbooks as table
+from legajo.storage.transaction import Transaction
 
 
 class PlaybookOperations(Operations):
@@ -25,10 +27,16 @@ class PlaybookOperations(Operations):
     def record_playbook_outcome(
         self, name: str, success: bool, department: str | None = None, version: Count | None = None
     ) -> None:
-        """Count a success or a failure for a version, by default the current one."""
+        """Count a success or a failure for a version, by default the current one.
+
+        More than five failures in a row bring a revision, and outcomes then decide which version prevails.
+        """
         with self._writing() as tx:
             playbook = playbooks.find(tx.connection, self._caller.scope(department), name, department)
-            playbooks.record_outcome(tx, playbook, success, version)
+            contest.record(tx, playbook, success, version)
+        if not success:
+            services = self._services
+            revision.revise_if_due(services.database, services.settings, services.clock, playbook.ref)
 
     @operation()
     def list_playbooks(
@@ -36,12 +44,58 @@ class PlaybookOperations(Operations):
     ) -> list[Playbook]:
         """Best first, by successes minus failures."""
         with self._reading() as connection:
-            return playbooks.ranked(connection, self._caller.scope(department), holds(table, self._now()))[offset:][
-                :limit
-            ]
+            ranked = playbooks.ranked(connection, self._caller.scope(department), holds(table, self._now()))
+        return ranked[offset:][:limit]
 
     @operation()
     def get_playbook(self, name: str, department: str | None = None) -> Playbook:
         """A playbook with all its versions, by its name or its ref."""
         with self._reading() as connection:
             return playbooks.find(connection, self._caller.scope(department), name, department)
+
+    @operation("admin")
+    def pin_playbook(self, name: str, department: str | None = None, version: Count | None = None) -> Playbook:
+        """Keep one version in use, by default the current one. Any contest ends, and no revision is written."""
+        with self._writing() as tx:
+            playbook = self._own_playbook(tx, name, department)
+            chosen = playbook.at_version(playbook.version if version is None else version).version
+            if chosen != playbook.version or playbook.challenger is not None:
+                playbooks.make_current(tx, playbook, chosen, "chosen")
+            playbooks.mark(tx, playbook, "pinned", pinned=True)
+            return playbooks.reread(tx, playbook)
+
+    @operation("admin")
+    def unpin_playbook(self, name: str, department: str | None = None) -> Playbook:
+        """Let a playbook be revised again."""
+        with self._writing() as tx:
+            playbook = self._own_playbook(tx, name, department)
+            playbooks.mark(tx, playbook, "unpinned", pinned=False)
+            return playbooks.reread(tx, playbook)
+
+    @operation("admin")
+    def approve_revision(self, name: str, department: str | None = None) -> Playbook:
+        """Put the challenger in use without waiting for the contest to end."""
+        with self._writing() as tx:
+            playbook = self._own_playbook(tx, name, department)
+            if playbook.challenger is None:
+                raise InvalidInput(f"{playbook.ref} has no revision in contest. To change version, pin or roll back.")
+            playbooks.make_current(tx, playbook, playbook.challenger, "approved")
+            return playbooks.reread(tx, playbook)
+
+    @operation("admin")
+    def roll_back_playbook(self, name: str, department: str | None = None, version: Count | None = None) -> Playbook:
+        """Put `version` back in use. With none, retire the challenger, or else go back to the version used before."""
+        with self._writing() as tx:
+            playbook = self._own_playbook(tx, name, department)
+            if version is None:
+                in_contest = playbook.challenger is not None
+                version = playbook.version if in_contest else playbooks.previous_version(tx.connection, playbook)
+            if version is None:
+                raise InvalidInput(f"No version of {playbook.ref} was in use before this one. Name the version.")
+            playbooks.make_current(tx, playbook, playbook.at_version(version).version, "rolled back")
+            return playbooks.reread(tx, playbook)
+
+    def _own_playbook(self, tx: Transaction, name: str, department: str | None) -> Playbook:
+        playbook = playbooks.find(tx.connection, self._caller.scope(department), name, department)
+        self._caller.writable(playbook.department)
+        return playbook

@@ -1,0 +1,90 @@
+"""Small edits to a playbook's steps, drawn from failures. A whole rewrite would lose what still works."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from legajo.config import ChatSettings
+from legajo.errors import ModelError
+from legajo.learning.prompts import as_data, describe_failures
+from legajo.memory.events import Event
+from legajo.memory.playbooks import Playbook
+from legajo.memory.secrets import mask_text
+from legajo.search.analysis import Analyser
+from legajo.text import fold, one_line, shorten, wording_key
+
+MAX_EDITS = 6
+MAX_STEP_CHARS = 500
+INSTRUCTIONS = f"""\
+A playbook has failed several times in a row. Propose the fewest edits to its steps, {MAX_EDITS} at most, that would \
+have prevented the failures. Follow their resolutions where they have one. Leave alone the steps that are not at \
+fault. Write each new step as one short instruction, in the playbook's language. Step numbers are those of the \
+playbook as given. If the failures teach nothing, propose no edit."""
+
+
+class Edit(BaseModel):
+    action: Literal["insert_before", "insert_after", "replace", "remove"]
+    step: int = Field(description="The number of an existing step, from 1.")
+    text: str = Field(default="", description="The new step. Empty for remove.")
+
+
+class Edits(BaseModel):
+    edits: list[Edit]
+
+
+def apply(steps: Sequence[str], edits: Sequence[Edit]) -> list[str]:
+    def texts(number: int, action: str) -> list[str]:
+        return [edit.text for edit in edits if (edit.step, edit.action) == (number, action)]
+
+    revised = []
+    for number, step in enumerate(steps, 1):
+        kept = texts(number, "replace") or ([] if texts(number, "remove") else [step])
+        revised += [*texts(number, "insert_before"), *kept, *texts(number, "insert_after")]
+    return revised
+
+
+def from_resolutions(steps: Sequence[str], failures: Sequence[Event], analyser: Analyser) -> list[Edit]:
+    """Each new resolution, commonest first, goes before the step that it has most to do with, or else at the end."""
+    known = [fold(one_line(step)) for step in steps]
+    counts: Counter[str] = Counter()
+    examples: dict[str, tuple[str, Event]] = {}
+    for failure in reversed(failures):
+        text = _as_step(failure.resolution or "")
+        if text and not any(step.startswith(fold(text).rstrip(".")) for step in known):
+            counts[wording_key(text)] += failure.repeats
+            examples.setdefault(wording_key(text), (text, failure))
+    step_terms = [set(analyser.terms(step)) for step in steps]
+    edits = []
+    for key, _ in counts.most_common(MAX_EDITS):
+        text, failure = examples[key]
+        terms = set(analyser.terms(f"{text} {shorten(failure.description, MAX_STEP_CHARS)}"))
+        shared = [len(terms & own) for own in step_terms]
+        if max(shared):
+            edits.append(Edit(action="insert_before", step=shared.index(max(shared)) + 1, text=text))
+        else:
+            edits.append(Edit(action="insert_after", step=len(steps), text=text))
+    return edits
+
+
+def from_model(llm: ChatSettings, playbook: Playbook, failures: Sequence[Event]) -> list[Edit]:
+    """Raises `ModelError` if the model fails, or if its edits are not small or do not fit the steps."""
+    from legajo.models.chat import complete
+
+    steps = dict(enumerate(playbook.steps, 1))
+    prompt = as_data(
+        playbook={"name": playbook.name, "description": playbook.description, "steps": steps},
+        failures=describe_failures(failures),
+    )
+    edits = complete(llm, INSTRUCTIONS, prompt, Edits).edits
+    if any(edit.step not in steps or not (edit.action == "remove" or edit.text.strip()) for edit in edits):
+        raise ModelError("The model's edits do not fit the playbook's steps.")
+    lost = {edit.step for edit in edits if edit.action in ("replace", "remove")}
+    if len(edits) > MAX_EDITS or len(lost) > (len(steps) + 1) // 2 or not apply(playbook.steps, edits):
+        raise ModelError("The model rewrote the playbook instead of editing it.")
+    return [edit.model_copy(update={"text": _as_step(mask_text(edit.text))}) for edit in edits]
+
+
+def _as_step(text: str) -> str:
+    return shorten(one_line(text), MAX_STEP_CHARS)

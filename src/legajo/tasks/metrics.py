@@ -1,0 +1,78 @@
+"""The report's figures."""
+
+from datetime import datetime
+from typing import Literal
+
+from legajo.records import Record
+
+
+class Figures(Record):
+    """A rate or an average is None when there is nothing to take it over."""
+
+    month: str | None
+    """As `2026-06`, in UTC, by when the task started. None is all months."""
+    department: str | None
+    """None is all departments, and `""` is what belongs to everyone."""
+    tasks_started: int
+    tasks_completed: int
+    """Those with an outcome, good or bad."""
+    tasks_approved: int
+    attempts: int
+    rejections: int
+    rejection_rate: float | None
+    first_try_success: float | None
+    attempts_per_approved: float | None
+    seconds_per_approved: float | None
+    tokens_per_approved: float | None
+    cost_per_approved: float | None
+
+
+class Growth(Record):
+    """The memories that a month added."""
+
+    month: str
+    events: int
+    notes: int
+    playbooks: int
+    lessons: int
+    decisions: int
+
+
+class Counts(Record):
+    events: int
+    notes: int
+    active_playbooks: int
+    active_lessons: int
+    confident_lessons: int
+    """Those with a confidence over 0.7."""
+    decisions: int
+
+
+class Lift(Record):
+    """First-try success with memory, less that of the tasks that were held out of it."""
+
+    verdict: Literal["lift", "harm", "too early"]
+    summary: str
+    with_memory: int
+    held_out: int
+    rate_with_memory: float | None
+    rate_held_out: float | None
+    lift: float | None
+    low: float | None
+    high: float | None
+    confidence: float
+
+
+class Report(Record):
+    generated_at: datetime
+    department: str | None
+    currency: str
+    total: Figures
+    months: list[Figures]
+    """One for each month, oldest first, over all departments."""
+    rows: list[Figures]
+    """One for each month and department."""
+    growth: list[Growth]
+    counts: Counts
+    holdout: Lift | None
+    """None when no task has been held out and none will be."""

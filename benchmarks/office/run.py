@@ -52,7 +52,9 @@ def check_search(folder: Path, expected: dict[str, Any]) -> Iterator[Check]:
                 if key in wanted:
                     query = wanted.get("query", wanted[key]) if key == "cell" else wanted[key]
                     found = {Path(hit.document).name for hit in workspace.search(query)}
-                    yield f"found by {key}", name, name in found
+                    yield f"found by {key}, default threshold", name, name in found
+                    found = {Path(hit.document).name for hit in workspace.search(query, threshold=0)}
+                    yield f"found by {key}, first 5 with no threshold", name, name in found
 
 
 def main() -> None:

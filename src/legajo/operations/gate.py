@@ -2,14 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
+from legajo.access import Scope
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.knowledge import bases as base_records
 from legajo.operations.core import Operations, operation
 from legajo.tasks.gate import custom, lessons
-from legajo.tasks.gate.run import BUILT_IN, Check, run
+from legajo.tasks.gate.run import BUILT_IN, run
 from legajo.tasks.gate.verdict import Verdict
 from legajo.text import fold
+
+if TYPE_CHECKING:
+    from legajo.tasks.gate.shelf import Shelf
 
 MAX_OUTPUT_CHARS = 2_000_000
 
@@ -30,17 +35,24 @@ class GateOperations(Operations):
         Legal references are looked up in `bases`: by default, all that `department` sees. `sources` has the text that
         was retrieved under each marker's number; without it, markers are not checked. `task` is what was asked for.
         """
+        from legajo.tasks.gate.built_in import built_in
+
         if len(output) > MAX_OUTPUT_CHARS:
             raise LimitExceeded(f"The gate takes up to {MAX_OUTPUT_CHARS:,} characters. Check the output in parts.")
         services, scope = self._services, self._caller.scope(department)
         with self._reading() as connection:
             priorities = lessons.priorities(connection, scope, self._now())
             if bases is not None:
-                base_records.visible(connection, scope, [bases] if isinstance(bases, str) else bases)
-        checks: dict[str, Check] = {}
-        own = custom.configured(services.settings.gate.checks, services.root) | getattr(services, "checks", {})
+                rows = base_records.visible(connection, scope, [bases] if isinstance(bases, str) else bases)
+                scope = Scope(bases=frozenset(row.name for row in rows))
+        checks = built_in(output, task, sources, partial(self._shelf, scope))
+        own = custom.configured(services.settings.gate.checks, services.root) | services.checks
         for name, function in own.items():
             checks[name] = partial(custom.run, name, function, output, task)
+        if services.settings.gate.judge:
+            from legajo.tasks.gate import judge
+
+            checks["judge"] = partial(judge.check, services.settings.llm, output, task, sources)
         return run(checks, priorities, services.settings.gate.threshold)
 
     @operation("admin", writes=False, local=True)
@@ -50,3 +62,9 @@ class GateOperations(Operations):
         if not name or name == "<lambda>" or fold(name) in BUILT_IN:
             raise InvalidInput(f"Give the check a name of its own with name=. Taken: {', '.join(BUILT_IN)}.")
         self._services.checks[name] = function
+
+    def _shelf(self, scope: Scope) -> "Shelf":
+        from legajo.tasks.gate.shelf import Shelf
+
+        services = self._services
+        return Shelf(services.database, scope, services.settings, self._now(), services.scan, lambda: services.searcher)

@@ -26,7 +26,7 @@ _ORDINAL_STEMS = {
     },
 }
 FEMININE_ORDINALS = {stem + "a": value for stem, value in _ORDINAL_STEMS.items()}
-_WORDS = {
+NUMBER_WORDS = {
     **FEMININE_ORDINALS,
     **{stem + "o": value for stem, value in _ORDINAL_STEMS.items()},
     **_series(
@@ -93,9 +93,9 @@ def read_spelled(folded: Folded, position: int) -> tuple[int, int] | None:
     end = word.end()
     if roman := _ROMAN.get(folded.cased[position:end]):
         return roman, end
-    total = last = _WORDS.get(word[0], 0)
+    total = last = NUMBER_WORDS.get(word[0], 0)
     while total and (following := _NEXT_WORD.match(folded.text, end)):
-        value = _WORDS.get(following[2], 0)
+        value = NUMBER_WORDS.get(following[2], 0)
         # "treinta y uno" is one number; "veinte y uno" is too, but "décimo y primero" and "diez y doce" are two.
         joined = "y" in following[1]
         if value == 1000 and total < 10 and not joined:

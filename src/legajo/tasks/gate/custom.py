@@ -10,8 +10,9 @@ from importlib.util import module_from_spec
 from pathlib import Path
 
 from legajo.errors import ConfigError
+from legajo.tasks.gate.run import BUILT_IN
 from legajo.tasks.gate.verdict import Finding
-from legajo.text import digest, shorten, storable
+from legajo.text import digest, fold, shorten, storable
 
 UserCheck = Callable[..., object]
 ENTRY_POINTS = "legajo.checks"
@@ -23,8 +24,8 @@ def configured(specs: Iterable[str], folder: Path) -> dict[str, UserCheck]:
     checks: dict[str, UserCheck] = {}
     for spec in specs:
         name, check = spec.rpartition(":")[2].strip(), _load(spec.strip(), folder)
-        if checks.setdefault(name, check) is not check:
-            raise ConfigError(f'gate.checks has two checks called "{name}". Rename one.')
+        if fold(name) in BUILT_IN or checks.setdefault(name, check) is not check:
+            raise ConfigError(f'gate.checks: there is another check called "{name}". Rename the function.')
     return checks
 
 

@@ -1,0 +1,32 @@
+"""The checks that need no language model, set up for one output."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from legajo.tasks.gate import markers
+from legajo.tasks.gate.prose import Prose
+from legajo.tasks.gate.run import Check
+
+if TYPE_CHECKING:
+    from legajo.tasks.gate.shelf import Shelf
+
+
+def built_in(
+    output: str, task: str, sources: Mapping[int, str] | None, open_shelf: Callable[[], "Shelf"]
+) -> dict[str, Check]:
+    """An output that cites nothing loads no law and no model, and imports nothing for them."""
+    prose = Prose(output)
+    checks: dict[str, Check] = {"markers": lambda: markers.check(prose, sources)}
+    if not (prose.references or sources):
+        return checks
+    from legajo.tasks.gate import cited, figures, quotations
+    from legajo.tasks.gate.references import ReferenceCheck
+
+    shelf = open_shelf()
+    lookups = cited.look_up(prose, shelf.resolve)
+    backed = [(sentence, cited.backing(sentence, lookups, sources)) for sentence in prose.sentences]
+    return checks | {
+        "references": ReferenceCheck(prose, lookups, shelf),
+        "quotations": lambda: quotations.check(prose, backed, sources, task),
+        "figures": lambda: figures.check(prose, backed, task),
+    }

@@ -1,0 +1,172 @@
+"""The figures and dates in a text, as values: "tres meses" is "3 months", and "3.000" is "3,000"."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+
+from legajo.dates import MONTH_NAMES
+from legajo.knowledge.provisions.folded import Folded
+from legajo.knowledge.provisions.numbers import NUMBER_WORDS
+from legajo.tasks.gate.prose import blank
+
+DATE = "date"
+Day = tuple[int | None, int | None, int | None]
+
+_MONTHS = {name[:3]: number for number, names in enumerate(MONTH_NAMES, 1) for name in names}
+_MONTH = "|".join(name for names in MONTH_NAMES for name in names)
+_SHORT_MONTH = rf"(?:{_MONTH}|sept|{'|'.join(_MONTHS)})\b\.?"
+_WORDS = {
+    **NUMBER_WORDS,
+    **{word[:-2] + "as": value for word, value in NUMBER_WORDS.items() if word.endswith("ientos")},
+    **{"un": 1, "una": 1, "primer": 1, "tercer": 3, "veintiun": 21, "veintiuna": 21, "cero": 0, "zero": 0},
+    **{"first": 1, "second": 2, "third": 3, "fourth": 4, "fifth": 5, "sixth": 6, "tenth": 10},
+}
+_SCALES = {"mil": 10**3, "thousand": 10**3, "millon": 10**6, "millones": 10**6, "million": 10**6, "billion": 10**9}
+_DAY_WORD = "|".join(["treinta y uno", *(word for word, value in _WORDS.items() if 0 < value <= 31)])
+_YEAR = r"(?P<year>[12]\.?\d{3}(?!\d))"
+_DATES = [
+    re.compile(rf"(?<![\w/.-])(?:{pattern})")
+    for pattern in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
+        r"(?P<day>\d\d?)(?P<sign>[-/]|\.(?=\d\d?\.\d{4}))(?P<month>\d\d?)(?P=sign)(?P<year>\d{4}|\d\d)(?![\d/])",
+        rf"(?P<day>\d\d?|{_DAY_WORD})(?:\.?º|st|nd|rd|th)?(?: de | of |[ /-])(?P<name>{_SHORT_MONTH})"
+        rf"(?:(?:,? del?(?: ano)? |,? |[/-]){_YEAR})?",
+        rf"(?P<name>{_SHORT_MONTH}) (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?![.,]\d)(?:,? {_YEAR})?",
+        rf"(?P<name>{_MONTH})(?: del?| of|,)? {_YEAR}",
+    )
+]
+_TOKEN = re.compile(r"(?P<digits>(?<![\w/])\d{1,3}(?: \d{3}){1,5}(?:,\d+)?(?!\d)|\d+(?:[.,']\d+)*+)|[a-z]+")
+_UNITS = {
+    "%": r"%|por ?ciento|por 100|por cien|per ?cent",
+    "euros": r"€|eur|euros?",
+    "dollars": r"\$|usd|dolar(?:es)?|dollars?",
+    "hours": r"horas?|hours?|h",
+    "days": r"dias?|days?",
+    "weeks": r"semanas?|weeks?",
+    "months": r"mes(?:es)?|mensualidad(?:es)?|months?",
+    "years": r"anos?|anualidad(?:es)?|years?",
+}
+_UNIT = re.compile(
+    r"(?: ?\(\d{1,9}\)|\))?[ \n-]{0,3}(?:de |(?:working|business|calendar|primer[oa]s|ultim[oa]s|siguientes) )?"
+    rf"(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?![a-z0-9])"
+)
+_SIGN_BEFORE = re.compile(r"(?:(€|\beur)|\$|\busd) ?$")
+_ON_TO_THE_NEXT = re.compile(r" ?- ?| (?:a|y|o|to|and|or) ")
+_SAME_MEASURE = {"years": ("months", 12), "weeks": ("days", 7)}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    start: int
+    end: int
+    unit: str
+    """`DATE`, a key of `_UNITS`, or nothing."""
+    values: frozenset[Decimal] = frozenset()
+    """More than one where the writing is ambiguous: 1.500 may be a thousand and a half, or one and a half."""
+    days: frozenset[Day] = frozenset()
+    spelled: bool = False
+
+    def is_stated_by(self, other: "Quantity") -> bool:
+        if self.unit == DATE:
+            return any(_same_day(own, given) for own in self.days for given in other.days)
+        if other.unit == DATE:
+            return not self.unit and any(part in self.values for day in other.days for part in day)
+        if not (self.unit and other.unit):
+            return bool(self.values & other.values)
+        return bool(self._measures() & other._measures())
+
+    def _measures(self) -> set[tuple[str, Decimal]]:
+        unit, factor = _SAME_MEASURE.get(self.unit, (self.unit, 1))
+        return {(unit, value * factor) for value in self.values}
+
+
+def quantities(text: str) -> list[Quantity]:
+    folded = Folded(text)
+    plain, found = folded.text.replace("\n", " "), []
+    for pattern in _DATES:
+        dates = {match.span(): days for match in pattern.finditer(plain) if (days := _days(match))}
+        found += [Quantity(*span, DATE, days=days) for span, days in dates.items()]
+        plain = blank(plain, dates)
+    following = None
+    for number in reversed(list(_numbers(plain))):
+        # In "de uno a cuatro años" both are years.
+        if not number.unit and following and _ON_TO_THE_NEXT.fullmatch(plain, number.end, following.start):
+            number = replace(number, unit=following.unit)
+        found.append(following := number)
+    found = [replace(one, start=folded.offset(one.start), end=folded.offset(one.end)) for one in found]
+    return sorted(found, key=lambda one: one.start)
+
+
+def _same_day(own: Day, given: Day) -> bool:
+    """What is said must be in the source, which may say more. A source that gives no year contradicts none."""
+    return own[1] == given[1] and own[2] in (None, given[2]) and (None in (own[0], given[0]) or own[0] == given[0])
+
+
+def _days(match: re.Match[str]) -> frozenset[Day]:
+    parts = match.groupdict()
+    written = (parts["year"] or "").replace(".", "")
+    years = [int(written)] if len(written) == 4 else [1900 + int(written), 2000 + int(written)] if written else [None]
+    day = parts.get("day") or ""
+    number = int(day) if day.isdigit() else _WORDS.get(day, 31) if day else None
+    month = _MONTHS[parts["name"][:3]] if "name" in parts else int(parts["month"])
+    readings = [(month, number), (number or 0, month)] if "sign" in parts else [(month, number)]
+    return frozenset((year, m, d) for year in years for m, d in readings if 1 <= m <= 12 and 1 <= (d or 1) <= 31)
+
+
+def _numbers(text: str) -> Iterator[Quantity]:
+    position = 0
+    while token := _TOKEN.search(text, position):
+        start, position = token.span()
+        if token["digits"]:
+            values = _read_digits(token[0])
+            if (scale := _TOKEN.match(text, position + 1)) and scale[0] in _SCALES and text[position] == " ":
+                values, position = frozenset(value * _SCALES[scale[0]] for value in values), scale.end()
+        elif token[0] in _WORDS:
+            total, position = _read_words(text, token)
+            values = frozenset([Decimal(total)])
+        else:
+            continue
+        unit = ""
+        if after := _UNIT.match(text, position):
+            unit, position = list(_UNITS)[(after.lastindex or 1) - 1], after.end()
+        elif before := _SIGN_BEFORE.search(text, max(0, start - 4), start):
+            unit, start = "euros" if before[1] else "dollars", before.start()
+        if values:
+            yield Quantity(start, position, unit, values, spelled=not token["digits"])
+
+
+def _read_digits(written: str) -> frozenset[Decimal]:
+    """Both conventions are tried: a point for the thousands and a comma for the decimals, and the reverse."""
+    values = set()
+    for thousands, point in ((".", ","), (",", "."), (" ", ","), (".", "'")):
+        whole, _, decimals = written.partition(point)
+        grouped = re.fullmatch(rf"\d{{1,30}}|[1-9]\d{{0,2}}(?:[{thousands}]\d{{3}}){{1,9}}", whole)
+        if grouped and (not decimals or decimals.isdigit()):
+            values.add(Decimal(f"{whole.replace(thousands, '')}.{decimals[:20] or 0}"))
+    # "3.000" is three thousand: nobody writes three that way.
+    return frozenset([max(values)] if values and written.endswith("000") else values)
+
+
+def _read_words(text: str, token: re.Match[str]) -> tuple[int, int]:
+    total, group, room, end = 0, 0, 10**12, token.start()
+    word: re.Match[str] | None = token
+    for _ in range(20):
+        if word is None:
+            break
+        if scale := _SCALES.get(word[0]):
+            total, group = ((total + group) * scale, 0) if 0 < total < scale else (total + (group or 1) * scale, 0)
+            room = 1000
+        elif word[0] == "hundred":
+            group, room = group * 100, 100
+        elif word[0] in _WORDS and (value := _WORDS[word[0]]) < room:
+            group += value
+            room = 100 if value % 100 == 0 else 10 if value % 10 == 0 else 0
+        else:
+            break
+        end = word.end()
+        # "treinta y dos" is one number, and "tres y dos" two.
+        link = " y " if room == 10 and group % 100 > 10 else " and " if room == 100 else " "
+        gap = len(link) if text.startswith(link, end) else 1 if text.startswith((" ", "-"), end) else 0
+        word = _TOKEN.match(text, end + gap) if gap else None
+    return total + group, end

@@ -53,13 +53,15 @@ def parse_time(value: When, *, day_first: bool | None = None) -> datetime:
     except InvalidInput:
         raise
     except (ValueError, OverflowError) as error:
-        raise InvalidInput(f'"{value}" is not a date. Write it as 2027-03-01, or 2027-03-01 14:30.') from error
+        raise InvalidInput(
+            f'"{str(value)[:100]}" is not a date. Write it as 2027-03-01, or 2027-03-01 14:30.'
+        ) from error
     return moment
 
 
 def parse_end(value: When) -> datetime:
     """Like `parse_time`, but a day with no time of day lasts until its end."""
-    whole_day = ":" not in value if isinstance(value, str) else not isinstance(value, datetime)
+    whole_day = not re.search(r":|\dT\d", value) if isinstance(value, str) else not isinstance(value, datetime)
     return parse_time(value) + (timedelta(days=1, microseconds=-1) if whole_day else timedelta())
 
 

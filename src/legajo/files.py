@@ -5,6 +5,7 @@ import secrets
 import shutil
 import unicodedata
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,21 @@ def portable_name(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFC", storable(name))
 
 
+def is_skipped(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in _SKIPPED_FOLDERS
+
+
+def on_disk(root: Path, name: str) -> Path:
+    """Where the file that `walk` calls `name` is, or would go. The disk may spell accents otherwise, as a Mac does."""
+    path = root
+    for part in name.split("/"):
+        if not part.isascii() and not os.path.lexists(path / part):
+            with suppress(OSError):
+                part = next((entry.name for entry in path.iterdir() if portable_name(entry.name) == part), part)
+        path /= part
+    return path
+
+
 def walk(root: Path, suffixes: Collection[str] | None, closed: list[str] | None = None) -> Iterator[FoundFile]:
     """The regular files under `root`, without hidden ones, editors' lock files or links that leave it.
 
@@ -46,7 +62,7 @@ def walk(root: Path, suffixes: Collection[str] | None, closed: list[str] | None 
                 closed.append(prefix)
             continue
         for entry in entries:
-            if entry.name.startswith((".", "~$")) or entry.name in _SKIPPED_FOLDERS:
+            if is_skipped(entry.name):
                 continue
             name = prefix + portable_name(entry.name)
             if entry.is_dir(follow_symlinks=False):

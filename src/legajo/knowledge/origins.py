@@ -4,10 +4,10 @@ from collections.abc import Container
 from itertools import count
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import exists, select
 
 from legajo.errors import InvalidInput
-from legajo.files import FoundFile, portable_name, signature, walk
+from legajo.files import FoundFile, is_skipped, portable_name, signature, walk
 from legajo.knowledge.converters import SUFFIXES
 from legajo.storage.tables.knowledge import documents, origins
 from legajo.storage.transaction import Transaction
@@ -26,16 +26,23 @@ def checked_path(path: str | Path) -> Path:
 def register(tx: Transaction, root: Path, base_id: int, path: Path) -> None:
     """Follow `path`, unless a folder that holds it is followed already. It takes over from those that it holds."""
     for row in tx.connection.execute(select(origins).where(origins.c.base_id == base_id)).all():
-        if path.is_relative_to(root / row.path):
+        if _reaches(root / row.path, path):
             return
-        if (root / row.path).is_relative_to(path):
+        if _reaches(path, root / row.path):
             remove(tx, row.id)
     taken = set(tx.connection.scalars(select(documents.c.path).where(documents.c.base_id == base_id)))
+    unread = select(origins).where(origins.c.base_id == base_id, ~exists().where(documents.c.origin_id == origins.c.id))
+    for row in tx.connection.execute(unread):
+        taken.update(row.prefix + file.name for file in files_of(root / row.path, SUFFIXES))
     names = [file.name for file in files_of(path, SUFFIXES)]
     # Kept relative when it is inside the workspace, so that the two can move together.
     stored = path.relative_to(root) if path.is_relative_to(root) else path
     values = {"path": str(stored), "prefix": free_prefix(path, names, taken), "is_folder": path.is_dir()}
     tx.connection.execute(origins.insert().values(base_id=base_id, **values))
+
+
+def _reaches(outer: Path, inner: Path) -> bool:
+    return inner.is_relative_to(outer) and not any(map(is_skipped, inner.relative_to(outer).parts))
 
 
 def remove(tx: Transaction, origin_id: int) -> None:

@@ -1,5 +1,6 @@
 """Making a base agree with the files of one origin. The files are only ever read."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -19,6 +20,8 @@ from legajo.storage.transaction import Transaction
 
 FILES_TO_A_COMMIT = 32
 SYNC_AUTHOR = "sync"
+# Notes have departments of their own, which a base that took them in would override.
+_WORKSPACE_FILES = ("notes/", "legajo.db", "legajo.toml")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class OriginSync:
     def __init__(self, database: Database, clock: Clock, root: Path, origin: AnyRow, report: SyncReport) -> None:
         self._database, self._clock, self._origin, self._report = database, clock, origin, report
         self._path = root / origin.path
+        holds_workspace = root.is_relative_to(self._path)
+        self._own_files = tuple(f"{root}/{name}".replace("/", os.sep) for name in _WORKSPACE_FILES if holds_workspace)
         with database.read() as connection:
             columns = select(table.c.id, table.c.file, table.c.path, table.c.signature, table.c.digest, table.c.error)
             self._known = {row.file: row for row in connection.execute(columns.where(table.c.origin_id == origin.id))}
@@ -51,7 +56,12 @@ class OriginSync:
             elif not (self._forgotten and self._is_forgotten(self._origin.prefix + file.name)):
                 changed.append(file)
         for done, batch in enumerate(batches(changed, FILES_TO_A_COMMIT)):
-            reads = [read for file in batch if (read := self._read(file, moved))]
+            reads = []
+            for file in batch:
+                if read := self._read(file, moved):
+                    reads.append(read)
+                elif file.name in self._known:  # it now holds what was forgotten
+                    gone[file.name] = self._known[file.name]
             with self._database.write() as connection:
                 for read in reads:
                     self._store(Transaction(connection, SYNC_AUTHOR, self._clock()), read)
@@ -68,6 +78,8 @@ class OriginSync:
             closed.append("")
         files = []
         for file in [] if closed else origins.files_of(self._path, None, closed):
+            if file.path.startswith(self._own_files):
+                continue
             if not self._origin.is_folder or file.name[file.name.rfind(".") :].lower() in SUFFIXES:
                 files.append(file)
             else:

@@ -14,7 +14,7 @@ from legajo.storage.tables.memory import events
 from legajo.storage.transaction import Transaction
 from legajo.text import fold
 
-_FAILURE_TYPE = re.compile(r"error|fail|fall[oa]|reject|rechaz|inciden|excep[tc]ion|mistake|timeout|crash|\bbug")
+_FAILURE_TYPE = re.compile(r"error|fail|fall[oa]|reject|rechaz|(?<!co)inciden|excep[tc]ion|mistake|timeout|crash|\bbug")
 
 
 class Event(MemoryRecord):
@@ -46,12 +46,8 @@ def log(
     links: Sequence[str] = (),
 ) -> int:
     """Store an event. A `key` that the department has used before returns the earlier event's id."""
-    if key is not None:
-        earlier = tx.connection.scalar(
-            select(events.c.id).where(events.c.department == department, events.c.key == key)
-        )
-        if earlier is not None:
-            return int(earlier)
+    if (earlier := with_key(tx.connection, department, key)) is not None:
+        return earlier
     return tx.create(
         "event",
         events,
@@ -65,6 +61,18 @@ def log(
         failure=bool(_FAILURE_TYPE.search(fold(event_type))) if failure is None else failure,
         links=list(links),
     )
+
+
+def with_key(connection: Connection, department: str, key: str | None) -> int | None:
+    if key is None:
+        return None
+    return connection.scalar(select(events.c.id).where(events.c.department == department, events.c.key == key))
+
+
+def of_type(connection: Connection, event_type: str) -> ColumnElement[bool]:
+    """Whatever its case and accents, which SQLite cannot fold by itself."""
+    stored = connection.scalars(select(events.c.event_type).distinct())
+    return events.c.event_type.in_([each for each in stored if fold(each) == fold(event_type.strip())])
 
 
 def resolve(tx: Transaction, event_id: int, resolution: str) -> None:

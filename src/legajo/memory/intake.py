@@ -5,9 +5,11 @@ import re
 from typing import Any
 
 from legajo.errors import InvalidInput, LimitExceeded
-from legajo.memory.secrets import mask_data, mask_text
+from legajo.memory.secrets import has_secret, mask_data, mask_text
+from legajo.text import digest, storable
 
 MAX_RECORD_CHARS = 1_000_000
+MAX_LIST_ITEMS = 10_000
 BRIEF_TAG = "legajo-brief"
 _BRIEF_OPENING = re.compile(f'<{BRIEF_TAG} date="')
 
@@ -27,15 +29,22 @@ def admit(text: str, what: str, *, required: bool = True, limit: int = MAX_RECOR
 def admit_all(texts: list[str] | str, what: str) -> list[str]:
     """One text or several, without the blank ones."""
     texts = [texts] if isinstance(texts, str) else texts
-    if sum(map(len, texts)) > MAX_RECORD_CHARS:
-        raise LimitExceeded(f"The {what} can have {MAX_RECORD_CHARS:,} characters in all.")
+    if sum(map(len, texts)) > MAX_RECORD_CHARS or len(texts) > MAX_LIST_ITEMS:
+        raise LimitExceeded(f"The {what} can have {MAX_LIST_ITEMS:,} items and {MAX_RECORD_CHARS:,} characters in all.")
     return [admit(text, what).strip() for text in texts if text.strip()]
+
+
+def admit_key(key: str) -> str:
+    """A retry key that holds a secret is hashed, since masking would make different keys equal."""
+    return digest(key) if has_secret(key) else key
 
 
 def admit_data(data: dict[str, Any] | None) -> dict[str, Any]:
     """The data as plain JSON. Dates, decimals and the like become text."""
     try:
-        encoded = json.dumps(data or {}, default=str, allow_nan=False, ensure_ascii=False)
+        encoded = json.dumps(
+            data or {}, default=lambda value: storable(str(value)), allow_nan=False, ensure_ascii=False
+        )
     except (TypeError, ValueError) as error:
         raise InvalidInput(f"The data cannot be stored as JSON: {error}.") from error
     if len(encoded) > MAX_RECORD_CHARS:

@@ -1,15 +1,15 @@
 """Keeping notes' files and their records in agreement. Where there are files, they are the truth."""
 
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy import select
 
+from legajo.access import Scope
 from legajo.dates import Clock
 from legajo.errors import Conflict, InvalidInput, LimitExceeded, UnreadableDocument
-from legajo.files import replace_file, signature, walk
-from legajo.memory import notes
+from legajo.files import on_disk, replace_file, signature, walk
+from legajo.memory import lifetime, notes
 from legajo.notices import notify
 from legajo.storage.database import Database
 from legajo.storage.tables.memory import notes as notes_table
@@ -29,18 +29,21 @@ class Notebook:
         self._folder = folder
         self._clock = clock
 
-    def scan(self) -> None:
-        """Keep a version of each file that was created, edited or deleted by hand."""
+    def scan(self, scope: Scope | None = None) -> None:
+        """Keep a version of each file that was created, edited or deleted by hand.
+
+        One that cannot be read is named only to a `scope` that sees it.
+        """
         if self._folder is None:
             return
         closed: list[str] = []
-        on_disk = {file.name: file.signature for file in walk(self._folder, notes.NOTE_SUFFIXES, closed)}
+        found = {file.name: file.signature for file in walk(self._folder, notes.NOTE_SUFFIXES, closed)}
         with self._database.read() as connection:
             present = select(notes_table.c.name, notes_table.c.signature).where(notes_table.c.content.is_not(None))
             known = {row.name: row.signature for row in connection.execute(present)}
         if closed and self._folder.exists():
             known = {name: seen for name, seen in known.items() if not name.startswith(tuple(closed))}
-        changed = sorted(name for name in on_disk.keys() | known.keys() if on_disk.get(name) != known.get(name))
+        changed = sorted(name for name in found.keys() | known.keys() if found.get(name) != known.get(name))
         if not changed:
             return
         with self._database.write() as connection:
@@ -48,7 +51,10 @@ class Notebook:
                 try:
                     self._absorb(Transaction(connection, HAND_EDIT, self._clock()), name)
                 except InvalidInput as error:
-                    notify(f"The note {name} was skipped. {error}")
+                    if scope is None:
+                        notify("A file in notes/ cannot be read. `legajo note list` names it.")
+                    elif scope.sees(name.rpartition("/")[0].lower()):
+                        notify(f"The note {name} was skipped. {error}")
 
     def change(self, author: str, name: str, edit: Edit, expected_version: int | None = None) -> None:
         while True:
@@ -64,16 +70,16 @@ class Notebook:
                         "Read it again and redo the edit."
                     )
                 content = _within_limit(edit(row.content if row else None))
-                notes.store(Transaction(connection, author, self._clock()), name, content, self._put(name, content))
+                tx = Transaction(connection, author, self._clock())
+                notes.store(tx, name, content, self._put(name, content))
+                if content is not None:
+                    lifetime.tell_if_over(tx, f"note:{name}")
                 return
 
     def path(self, name: str) -> Path | None:
         if self._folder is None:
             return None
-        path = self._folder / name
-        decomposed = self._folder / unicodedata.normalize("NFD", name)  # as files copied from a Mac are named
-        if decomposed != path and not path.exists() and decomposed.exists():
-            path = decomposed
+        path = on_disk(self._folder, name)
         try:
             inside = path.resolve().is_relative_to(self._folder.resolve())
         except RuntimeError:

@@ -51,6 +51,28 @@ def note_name(name: str) -> str:
     return path if path.lower().endswith(NOTE_SUFFIXES) else f"{path}.md"
 
 
+def stored_name(connection: Connection, scope: Scope, name: str) -> str:
+    """The name of the note that `name` means: case is ignored unless it tells two notes apart.
+
+    A new note goes in the folder that its department already uses, however that is spelled.
+    """
+    # A file made by hand may have a name that `note_name` would refuse.
+    typed = portable_name(name.removeprefix("note:"))
+    if (row := row_named(connection, typed)) and row.content is not None and scope.sees(row.department):
+        return typed
+    name = typed if row and scope.sees(row.department) else note_name(name)
+    neighbours = connection.execute(
+        select(notes.c.name, notes.c.content.is_(None).label("deleted")).where(
+            notes.c.department == department_of(name), within(scope, notes.c.department)
+        )
+    ).all()
+    folder, _, file = name.rpartition("/")
+    if alike := [each for each in neighbours if each.name.rpartition("/")[2].lower() == file.lower()]:
+        return str(min(alike, key=lambda each: (each.deleted, each.name != name, each.name)).name)
+    folders = {each.name.rpartition("/")[0] for each in neighbours if not each.deleted}
+    return name if not folders or folder in folders else f"{min(folders)}/{file}"
+
+
 def department_of(name: str) -> str:
     return department_name("/".join(PurePosixPath(name).parts[:-1]))
 
@@ -65,7 +87,7 @@ def store(tx: Transaction, name: str, content: str | None, signature: str = "") 
     row = row_named(tx.connection, name)
     if row is None and content is None:
         return False
-    stamp = {"updated_at": tx.now, "updated_by": tx.author, "signature": signature}
+    stamp: dict[str, object] = {"updated_at": tx.now, "updated_by": tx.author, "signature": signature}
     if row is None:
         after = {"content": content, "version": 1}
         note_id = tx.insert(notes, name=name, department=department_of(name), **after, **stamp)
@@ -76,6 +98,8 @@ def store(tx: Transaction, name: str, content: str | None, signature: str = "") 
         tx.connection.execute(this.values(signature=signature))
         return False
     after = {"content": content, "version": row.version + 1}
+    if row.content is None:  # a note that comes back holds again
+        stamp |= {"superseded_by": None, "valid_until": None}
     tx.connection.execute(this.values(**after, **stamp))
     before = {"content": row.content, "version": row.version}
     tx.record("note", row.id, "deleted" if content is None else "written", before, after)

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Table, false, select
 
 from legajo.access import Scope
 from legajo.errors import InvalidInput, NotFound
-from legajo.files import portable_name
+from legajo.memory.notes import stored_name
 from legajo.records import Record
 from legajo.storage.queries import AnyRow, within
 from legajo.storage.tables.core import history
@@ -51,6 +51,7 @@ def locate(connection: Connection, scope: Scope, ref: str) -> Located:
     table = TABLES.get(kind := kind.lower())
     if table is None or not name:
         raise InvalidInput(f'"{ref}" is not the ref of a memory. Those look like event:12 or playbook:legal/alta.')
+    name = stored_name(connection, scope, name) if kind == "note" else name
     row = connection.execute(select(table).where(_named(kind, name), within(scope, table.c.department))).first()
     if row is None:
         raise NotFound(f"No {ref}. See `legajo {kind} list`.")
@@ -65,7 +66,7 @@ def changes_of(connection: Connection, kind: str, item_id: int, limit: int | Non
 
 def _named(kind: str, name: str) -> ColumnElement[bool]:
     if kind == "note":
-        return notes.c.name.in_([portable_name(name), portable_name(name) + ".md"])
+        return notes.c.name == name
     if kind == "playbook":
         return playbooks.c.key == name.lower()
     return TABLES[kind].c.id == int(name) if name.isdecimal() and len(name) < 10 else false()

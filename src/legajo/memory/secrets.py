@@ -6,22 +6,33 @@ from typing import Any
 from legajo.notices import notify
 
 MASK = "[secret removed]"
-_SECRET_NAME = r"(?:api[_-]?key|secret(?:[_-]?access)?[_-]?key|(?:access|auth|refresh)[_-]?token|secret|passw(?:or)?d)"
+_SECRET_NAME = (
+    r"(?:api[_-]?key|secret(?:[_-]?access)?[_-]?key|(?:access|auth|refresh)[_-]?token|secret|passw(?:or)?d"
+    r"|contrase[nñÑ]a)"
+)
+_SLUG = r"(?:(?:[a-z]{1,15}|\d{1,4})(?:-|(?![\w-]))){3,}+(?![\w-])"
+_VARIABLE_OR_DATE = r"(?-i:\$\{?[A-Z_]{3,60}\b)|[<{]|os\.(?:environ|getenv)|\d{1,4}[-/.]\d{1,4}\b"
 # Where a pattern has the group `kept`, that part stays.
 _SHAPES = {
-    "a private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?:[A-Za-z0-9+/=\s\\]|[\w-]{1,20}: .*)*+"
+    "a private key": r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
+    r"(?=[\s\S]{0,300}?(?:[A-Za-z0-9+/]{24}|-----END))(?:[A-Za-z0-9+/=\s\\]|[\w-]{1,20}: .*)*+"
     r"(?:-----END [A-Z ]{0,50}-----)?",
-    "an API key": r"(?<![\w-])(?:sk-(?=[\w-]{0,200}[A-Z\d])[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}"
+    "an API key": rf"(?<![\w-])(?:sk-(?!{_SLUG})[\w-]{{20,}}|[sr]k_(?:live|test)_\w{{16,}}"
     r"|(?:AKIA|ASIA)[A-Z0-9]{16}\b|AIza[\w-]{35}|SG\.[\w-]{20,}\.[\w-]{20,}|lgj_[\w-]{30,})",
     "a token": r"(?<![\w-])(?:gh[pousr]_\w{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|xox[abeprs]-[\w-]{10,}"
     r"|(?:hf|npm)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})",
     "a bearer token": r"(?P<kept>\b[Bb]earer )(?=[\w.~+/-]{0,200}\d)[\w.~+/-]{20,}=*",
-    "a password in a URL": r"(?P<kept>://[^\s:/@]{0,200}:)[^\s/]{1,200}(?=@)",
+    "a password in a URL": r"(?P<kept>://[^\s:/@]{0,200}:)(?!\d{1,5}[?#,;])[^\s/]{1,200}(?=@)",
     "a named secret": rf"(?i)(?P<kept>{_SECRET_NAME}(?:=[\"']?|[\"']?\s?[:=]\s?[\"']|: (?=\S{{0,40}}\d)))"
-    r"[^\s\"'&,;\[]{8,}",
+    rf"(?!{_VARIABLE_OR_DATE})[^\s\"'&,;\[]{{8,}}",
 }
-_PATTERNS = {what: re.compile(shape) for what, shape in _SHAPES.items()}
-_SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_NAME}|^authorization|^contraseña)$")
+# ASCII, so that a key is also found in text that has no spaces, such as Chinese.
+_PATTERNS = {what: re.compile(shape, re.ASCII) for what, shape in _SHAPES.items()}
+_SECRET_FIELD = re.compile(rf"(?i)(?:{_SECRET_NAME}|^authorization)$")
+
+
+def has_secret(text: str) -> bool:
+    return any(pattern.search(text) for pattern in _PATTERNS.values())
 
 
 def mask_text(text: str) -> str:

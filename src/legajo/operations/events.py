@@ -1,20 +1,23 @@
 """Operations on events."""
 
+from datetime import timedelta
 from typing import Annotated, Any
 
 from pydantic import Field
-from sqlalchemy import func
 
 from legajo.dates import When, parse_end, parse_time
+from legajo.errors import InvalidInput
 from legajo.memory import events, lifetime
 from legajo.memory.common import holds
 from legajo.memory.events import Event
-from legajo.memory.intake import admit, admit_data
+from legajo.memory.intake import admit, admit_data, admit_key
 from legajo.operations.core import Count, Id, Name, Operations, operation
 from legajo.storage.tables.memory import events as table
 
 Significance = Annotated[int, Field(ge=1, le=10)]
 Bound = Annotated[int, Field(ge=0, le=11)]
+# A local time with no zone is read as UTC, so "now" can look up to a day ahead.
+CLOCK_SLACK = timedelta(days=1)
 
 
 class EventOperations(Operations):
@@ -42,8 +45,13 @@ class EventOperations(Operations):
         department = self._caller.writable(department)
         fields = admit(event_type, "type").strip(), department, admit(description, "description"), significance
         details, resolution = admit_data(data), resolution and admit(resolution, "resolution")
+        moment, key = parse_time(at) if at else None, key and admit_key(key)
+        if moment and moment > self._now() + CLOCK_SLACK:
+            raise InvalidInput(f"{moment:%Y-%m-%d} is in the future. An event has happened: check the date.")
         with self._writing() as tx:
-            event_id = events.log(tx, *fields, details, at=parse_time(at) if at else None, key=key, failure=failure)
+            if (earlier := events.with_key(tx.connection, department, key)) is not None:
+                return earlier
+            event_id = events.log(tx, *fields, details, at=moment, key=key, failure=failure)
             if resolution:
                 events.resolve(tx, event_id, resolution)
             lifetime.begin(tx, self._caller, f"event:{event_id}", supersedes, valid_until)
@@ -64,8 +72,6 @@ class EventOperations(Operations):
     ) -> list[Event]:
         """The newest events at or over a significance. `unresolved` keeps the failures that have no resolution."""
         conditions = [table.c.significance >= min_significance, holds(table, self._now())]
-        if event_type:
-            conditions.append(func.lower(table.c.event_type) == func.lower(event_type))
         if since:
             conditions.append(table.c.at >= parse_time(since))
         if until:
@@ -73,6 +79,8 @@ class EventOperations(Operations):
         if unresolved:
             conditions += [table.c.failure, table.c.resolution.is_(None)]
         with self._reading() as connection:
+            if event_type:
+                conditions.append(events.of_type(connection, event_type))
             return events.newest(connection, self._caller.scope(department), *conditions, limit=limit, offset=offset)
 
     @operation()

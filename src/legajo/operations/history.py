@@ -1,20 +1,27 @@
 """Operations on any memory, by its ref."""
 
+import re
+
 from legajo.dates import When
 from legajo.errors import NotFound
 from legajo.memory import lifetime, refs
+from legajo.memory.common import row_by_id
 from legajo.memory.refs import Change
 from legajo.operations.core import Count, Operations, operation
+from legajo.storage.tables.tasks import tasks
 
 
 class HistoryOperations(Operations):
     @operation()
     def history(self, ref: str, *, limit: Count | None = None, offset: Count = 0) -> list[Change]:
-        """Every change to a memory or a document, oldest first: who, when, before and after."""
+        """Every change to a memory, a task or a document, oldest first: who, when, before and after."""
         from legajo.knowledge import documents
 
         self._services.scan()
         with self._reading() as connection:
+            if task := re.fullmatch(r"task:(\d{1,9})", ref):
+                row = row_by_id(connection, self._caller.scope(), "task", tasks, int(task[1]))
+                return refs.changes_of(connection, "task", row.id, limit, offset)
             if not ref.startswith("document:"):
                 memory = refs.locate(connection, self._caller.scope(), ref)
                 return refs.changes_of(connection, memory.kind, memory.row.id, limit, offset)
@@ -25,13 +32,13 @@ class HistoryOperations(Operations):
     @operation("agent")
     def supersede(self, old: str, new: str | None) -> None:
         """Take the memory `old` out of briefs and search in favour of `new`. With None, it holds again."""
-        self._services.notebook.scan()
+        self._services.notebook.scan(self._caller.scope())
         with self._writing() as tx:
             lifetime.supersede(tx, self._caller, old, new)
 
     @operation("agent")
     def expire(self, ref: str, valid_until: When | None) -> None:
         """Set the date after which a memory no longer holds. With None, it has no end."""
-        self._services.notebook.scan()
+        self._services.notebook.scan(self._caller.scope())
         with self._writing() as tx:
             lifetime.expire(tx, self._caller, ref, valid_until)

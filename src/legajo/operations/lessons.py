@@ -35,6 +35,8 @@ class LessonOperations(Operations):
         with self._writing() as tx:
             lesson_id = lessons.add(tx, *fields, confidence, check=check)
             lifetime.begin(tx, self._caller, f"lesson:{lesson_id}", supersedes, valid_until)
+            if not valid_until:
+                lifetime.tell_if_over(tx, f"lesson:{lesson_id}")
             return lesson_id
 
     @operation("agent")

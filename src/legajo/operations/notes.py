@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from legajo.errors import NotFound
+from legajo.errors import InvalidInput, NotFound
 from legajo.memory import notes
 from legajo.memory.common import holds
 from legajo.memory.intake import admit
 from legajo.memory.notebook import Edit
-from legajo.memory.notes import MAX_NOTE_CHARS, Note, NoteVersion, department_of, note_name
+from legajo.memory.notes import MAX_NOTE_CHARS, Note, NoteVersion, department_of, stored_name
 from legajo.operations.core import Count, Operations, operation
 from legajo.storage.tables.memory import notes as table
 from legajo.text import normalise
@@ -47,7 +47,7 @@ class NoteOperations(Operations):
     @operation()
     def list_notes(self, department: str | None = None, *, limit: Count | None = None, offset: Count = 0) -> list[Note]:
         """The notes that hold, by name."""
-        self._services.notebook.scan()
+        self._services.notebook.scan(self._caller.scope())
         with self._reading() as connection:
             scope = self._caller.scope(department)
             return notes.listed(connection, scope, holds(table, self._now()), limit=limit, offset=offset)
@@ -55,16 +55,18 @@ class NoteOperations(Operations):
     @operation()
     def read_note(self, filename: str) -> Note:
         """A note as it is now, with the version to name when writing it back."""
-        self._services.notebook.scan()
+        self._services.notebook.scan(self._caller.scope())
+        name = self._note_name(filename)
         with self._reading() as connection:
-            return notes.get(connection, self._caller.scope(), note_name(filename))
+            return notes.get(connection, self._caller.scope(), name)
 
     @operation()
     def note_versions(self, filename: str) -> list[NoteVersion]:
         """Every version of a note, oldest first, hand edits included."""
-        self._services.notebook.scan()
+        self._services.notebook.scan(self._caller.scope())
+        name = self._note_name(filename)
         with self._reading() as connection:
-            return notes.versions(connection, self._caller.scope(), note_name(filename))
+            return notes.versions(connection, self._caller.scope(), name)
 
     @operation()
     def diff_note(self, filename: str, old: Count | None = None, new: Count | None = None) -> str:
@@ -79,6 +81,8 @@ class NoteOperations(Operations):
     def restore_note(self, filename: str, version: Annotated[int, Field(ge=1)]) -> None:
         """Bring an earlier text back, as a new version."""
         text = _text_at(self.note_versions(filename), version)
+        if text is None:
+            raise InvalidInput(f"Version {version} is the note's deletion. Restore version {version - 1}.")
         self._change_note(filename, lambda _: text)
 
     @operation("agent")
@@ -87,8 +91,12 @@ class NoteOperations(Operations):
         self.read_note(filename)
         self._change_note(filename, lambda _: None, expected_version)
 
+    def _note_name(self, filename: str) -> str:
+        with self._reading() as connection:
+            return stored_name(connection, self._caller.scope(), filename)
+
     def _change_note(self, filename: str, edit: Edit, expected_version: int | None = None) -> None:
-        name = note_name(filename)
+        name = self._note_name(filename)
         self._caller.writable(department_of(name))
         self._services.notebook.change(self._caller.name, name, edit, expected_version)
 

@@ -111,6 +111,7 @@ def prune(
 
 def _summary(event: "Event") -> str:
     facts = f"{event.ref}  {event.at:%Y-%m-%d}  {owner(event)}  {event.event_type} ({event.significance})"
+    facts += f" x{event.repeats}" if event.repeats > 1 else ""
     resolution = f"\n    Resolution: {line(event.resolution or 'none yet')}" if event.failure else ""
     return f"{facts}  {line(event.description)}{resolution}"
 

@@ -87,6 +87,29 @@ def evidence(
     show(weighed, as_json, _summary(weighed))
 
 
+@commands.command()
+def accept(ctx: typer.Context, lesson: IdOrRef, as_json: AsJson = False) -> None:
+    """Let a proposed lesson into briefs."""
+    accepted = workspace(ctx).memory.accept_lesson(id_of("lesson", lesson))
+    show(accepted, as_json, _summary(accepted))
+
+
+@commands.command()
+def reject(ctx: typer.Context, lesson: IdOrRef, as_json: AsJson = False) -> None:
+    """Turn down a proposed lesson. It is not proposed again."""
+    rejected = workspace(ctx).memory.reject_lesson(id_of("lesson", lesson))
+    show(rejected, as_json, f"Rejected {rejected.ref}.")
+
+
+@commands.command()
+def unflag(ctx: typer.Context, lesson: IdOrRef, as_json: AsJson = False) -> None:
+    """Clear a lesson's flag, once it has been looked at."""
+    memory, lesson_id = workspace(ctx).memory, id_of("lesson", lesson)
+    memory.clear_flag(f"lesson:{lesson_id}")
+    cleared = memory.get_lesson(lesson_id)
+    show(cleared, as_json, _summary(cleared))
+
+
 def _confidence(lesson: "Lesson") -> str:
     return f"{lesson.confidence:.2f}" + (", proposed" if lesson.proposed else "" if lesson.active else ", inactive")
 

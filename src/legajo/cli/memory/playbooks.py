@@ -11,12 +11,12 @@ from legajo.cli.memory.shared import Offset, card, line
 
 if TYPE_CHECKING:
     from legajo.memory.playbooks import Playbook
-    from legajo.workspace import Memory
 
 commands = typer.Typer(name="playbook", help="How things are done: steps with a track record.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="Its name, or its ref.")]
 Whose = Annotated[str | None, typer.Option("--department", "-d", help="Needed if several have one of this name.")]
+Version = Annotated[int | None, typer.Option("--version", "-v", help="By default, the current one.")]
 _LIST_MARK = re.compile(r"^\s*(?:\d{1,3}[.)]|[-*•])\s+")
 
 
@@ -39,7 +39,7 @@ def add_playbook(
     listed = [] if file is None else [_LIST_MARK.sub("", each) for each in read_text(file).splitlines()]
     memory = workspace(ctx, create=True).memory
     memory.save_playbook(name, description, [*listed, *(step or ())], department)
-    _report(memory, name, department, as_json)
+    _show_summary(memory.get_playbook(name, department), as_json)
 
 
 @commands.command("list")
@@ -67,9 +67,9 @@ def show_playbook(
     shown = playbook.at_version(playbook.version if version is None else version)
     fields = {
         "Description": shown.description,
-        f"Steps of version {shown.version}": "\n" + numbered(shown.steps),
+        f"Steps of version {shown.version}": numbered(shown.steps).splitlines(),
         "Versions": [
-            f"v{each.version} {each.standing}: {each.successes} succeeded, {each.failures} failed"
+            f"v{each.version}, {each.standing}: {each.successes} succeeded, {each.failures} failed"
             + (f", last used {each.last_used:%Y-%m-%d}" if each.last_used else "")
             for each in playbook.versions
         ],
@@ -85,13 +85,13 @@ def outcome(
     name: Name,
     result: Literal["success", "failure"],
     department: Whose = None,
-    version: Annotated[int | None, typer.Option("--version", "-v", help="By default, the current one.")] = None,
+    version: Version = None,
     as_json: AsJson = False,
 ) -> None:
     """Count a success or a failure."""
     memory = workspace(ctx).memory
     memory.record_playbook_outcome(name, result == "success", department, version)
-    _report(memory, name, department, as_json)
+    _show_summary(memory.get_playbook(name, department), as_json)
 
 
 @commands.command()
@@ -108,14 +108,53 @@ def export(
     show(pages, as_json, "\n".join(pages.values()).rstrip() or "No playbooks.")
 
 
-def _report(memory: "Memory", name: str, department: str | None, as_json: bool) -> None:
-    playbook = memory.get_playbook(name, department)
+@commands.command()
+def pin(
+    ctx: typer.Context, name: Name, department: Whose = None, version: Version = None, as_json: AsJson = False
+) -> None:
+    """Keep one version in use, whatever its record."""
+    _show_summary(workspace(ctx).memory.pin_playbook(name, department, version), as_json)
+
+
+@commands.command()
+def unpin(ctx: typer.Context, name: Name, department: Whose = None, as_json: AsJson = False) -> None:
+    """Let revisions compete again."""
+    _show_summary(workspace(ctx).memory.unpin_playbook(name, department), as_json)
+
+
+@commands.command()
+def approve(ctx: typer.Context, name: Name, department: Whose = None, as_json: AsJson = False) -> None:
+    """Put the competing revision in use now."""
+    _show_summary(workspace(ctx).memory.approve_revision(name, department), as_json)
+
+
+@commands.command()
+def rollback(
+    ctx: typer.Context,
+    name: Name,
+    department: Whose = None,
+    version: Annotated[int | None, typer.Option("--version", "-v", help="The version to go back to.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Go back to an earlier version."""
+    _show_summary(workspace(ctx).memory.roll_back_playbook(name, department, version), as_json)
+
+
+@commands.command()
+def unflag(ctx: typer.Context, name: Name, department: Whose = None, as_json: AsJson = False) -> None:
+    """Clear a playbook's flag, once it has been looked at."""
+    memory = workspace(ctx).memory
+    memory.clear_flag(ref := memory.get_playbook(name, department).ref)
+    _show_summary(memory.get_playbook(ref), as_json)
+
+
+def _show_summary(playbook: "Playbook", as_json: bool) -> None:
     show(playbook, as_json, _summary(playbook))
 
 
 def _marks(playbook: "Playbook") -> list[str]:
     marks = {"draft": playbook.draft, "pinned": playbook.pinned, "needs review": playbook.needs_review}
-    marks["being challenged"] = any(each.standing == "challenger" for each in playbook.versions)
+    marks["being challenged"] = playbook.challenger is not None
     return [mark for mark, applies in marks.items() if applies]
 
 

@@ -51,5 +51,5 @@ def card(memory: "MemoryRecord", fields: Mapping[str, str | Sequence[str] | None
         if value and isinstance(value, str):
             lines.append(f"{label}: {value}")
         elif value:
-            lines += [f"{label}:", *(f"  - {item}" for item in value)]
+            lines += [f"{label}:", *(f"    {item}" for item in value)]
     return "\n".join(lines)

@@ -1,7 +1,42 @@
-"""Reading documents whole or in part."""
+"""Reading a document."""
 
-from legajo.operations.core import Operations
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from legajo.access import Scope
+from legajo.knowledge import bases, documents
+from legajo.knowledge.readings import Reading
+from legajo.operations.core import Count, Operations, operation
+
+Words = Annotated[str, Field(max_length=2000)]
 
 
 class ReadingOperations(Operations):
-    pass
+    @operation()
+    def read(
+        self,
+        document: Annotated[Words, Field(min_length=1)],
+        *,
+        base: Sequence[str] | str | None = None,
+        keyword: Words | None = None,
+        section: Words | None = None,
+        offset: Count = 0,
+    ) -> Reading:
+        """A page of a document, of one of its sections, or of the windows around a keyword.
+
+        `document` is a ref, a path, a file name, a title or a law's usual name. `section` is a heading or a
+        provision, such as "art. 9". `offset` is a hit's `start`, an outline's entry or the last `next_offset`.
+        """
+        from legajo.knowledge import naming, reading
+        from legajo.knowledge.laws import Laws
+
+        self._services.library.scan()
+        with self._reading() as connection:
+            rows = bases.visible(connection, self._caller.scope(), [base] if isinstance(base, str) else base)
+            scope = Scope(bases=frozenset(row.name for row in rows))
+            laws = Laws(self._services.database, scope, self._services.settings.bases)
+            found = naming.document_named(connection, scope, laws, document)
+            content = documents.contents(connection, [found.id])[found.id]
+        return reading.read(found, content, (keyword or "").strip(), (section or "").strip(), offset)

@@ -1,0 +1,1 @@
+"""Agents: their profiles, their tools, the ledger of sources, and the loop."""

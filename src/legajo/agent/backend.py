@@ -1,0 +1,87 @@
+"""The operations that an agent uses. A workspace has them, and so has a client of a server."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from legajo.config import Mode
+from legajo.knowledge.readings import Reading
+from legajo.search.hits import SearchResult
+from legajo.tasks.brief.records import Brief
+from legajo.tasks.gate.verdict import Verdict
+from legajo.tasks.records import TaskRecord
+
+
+class MemoryBackend(Protocol):
+    def log_event(
+        self,
+        event_type: str,
+        department: str,
+        description: str,
+        significance: int = ...,
+        data: dict[Any, Any] | None = ...,
+        *,
+        failure: bool | None = ...,
+        resolution: str | None = ...,
+        supersedes: str | None = ...,
+    ) -> int: ...
+
+    def add_lesson(self, lesson: str, evidence: list[str], domain: str, *, supersedes: str | None = ...) -> int: ...
+
+    def write_semantic(self, filename: str, content: str, *, append: bool = ...) -> None: ...
+
+
+class Backend(Protocol):
+    @property
+    def memory(self) -> MemoryBackend: ...
+
+    def find(
+        self,
+        query: str,
+        *,
+        bases: Sequence[str] | None = ...,
+        layers: Sequence[str] | None = ...,
+        department: str | None = ...,
+        limit: int = ...,
+        threshold: float | None = ...,
+        mode: Mode | None = ...,
+        rerank: bool | None = ...,
+        graph: bool | None = ...,
+    ) -> SearchResult: ...
+
+    def read(
+        self, document: str, *, base: Sequence[str], keyword: str | None, section: str | None, offset: int
+    ) -> Reading: ...
+
+    def record_unanswered(self, question: str, *, agent: str) -> None: ...
+
+    def build_brief(self, task: str, *, department: str | None, bases: list[str]) -> Brief: ...
+
+    def start_task(
+        self, description: str, *, department: str, agent: str, bases: list[str], memory: bool = ...
+    ) -> TaskRecord: ...
+
+    def get_task(self, task_id: int) -> TaskRecord: ...
+
+    def submit_attempt(
+        self,
+        task_id: int,
+        output: str,
+        used: list[str] | None = ...,
+        *,
+        sources: dict[int, str] | None = ...,
+        model: str | None = ...,
+        input_tokens: int = ...,
+        output_tokens: int = ...,
+    ) -> Verdict: ...
+
+    def finish_task(
+        self,
+        task_id: int,
+        success: bool,
+        resolution: str | None = ...,
+        *,
+        used: list[str] | None = ...,
+        playbook: str | None = ...,
+    ) -> TaskRecord: ...
+
+    def log_task_error(self, task_id: int, description: str, *, event_type: str = ...) -> int: ...

@@ -1,0 +1,120 @@
+"""One question in a conversation: from the state before it to the answer, which carries the state after."""
+
+from collections.abc import Generator, Iterator
+
+from legajo.agent import citing
+from legajo.agent.backend import Backend
+from legajo.agent.ledger import Ledger
+from legajo.agent.profiles import Grant
+from legajo.agent.records import Answer, ChatState, Event, Limit, Move, Step, TextDelta, Turn, Usage
+from legajo.agent.tools import Reply, step_for
+from legajo.agent.toolset import Toolset
+from legajo.errors import InvalidInput, LimitExceeded
+from legajo.text import one_line, storable
+
+MAX_QUESTION_CHARS = 200_000
+# A long question, such as one with a contract pasted in, is looked up by its opening.
+LOOKED_UP_CHARS = 4000
+DEFAULT_PERSONA = "You are this organisation's assistant. Answer briefly and exactly, in the language of the question."
+NO_MODEL = """No language model is set, so there is no written answer. Set one in legajo.toml:
+
+    [llm]
+    model = "anthropic:claude-sonnet-4-5"   # or any "provider:name"
+    # For Ollama or llama.cpp, the model's name and base_url = "http://localhost:11434/v1"
+"""
+NO_ANSWER = "The model gave no answer. Try asking in other words."
+_FROM_PASSAGES = "Answer from the passages that come with the question, and say so if they do not cover it."
+# In a chat nothing would end a task; in `run` the task is already open.
+_TASK_TOOLS = ("start_task", "finish_task")
+
+
+class Exchange:
+    """`brief` stands in for the one that the question would get."""
+
+    def __init__(self, backend: Backend, grant: Grant, state: ChatState, brief: str | None = None) -> None:
+        self._backend, self._grant, self._settings, self._brief = backend, grant, grant.settings, brief
+        self._agentic = bool(grant.settings.model) and grant.settings.retrieval == "agentic"
+        # One retrieval a round knows nothing of the last round's sources.
+        self._ledger = Ledger(state.sources, state.sent) if self._agentic else Ledger()
+        self._toolset = Toolset(backend, grant, self._ledger)
+        self._turns = state.turns
+        self._steps: list[Step] = []
+
+    def stream(self, question: str) -> Iterator[Event]:
+        if not question.strip():
+            raise InvalidInput("The question is empty. Give it some text.")
+        if len(question) > MAX_QUESTION_CHARS:
+            raise LimitExceeded(f"A question can have {MAX_QUESTION_CHARS:,} characters. Add long texts to a base.")
+        question = storable(question)
+        for event in self._with_model(question) if self._settings.model else self._without_model(question):
+            if isinstance(event, Step):
+                self._steps.append(event)
+            yield event
+
+    def _with_model(self, question: str) -> Iterator[Event]:
+        from legajo.agent import history
+        from legajo.agent.loop import Loop
+        from legajo.models.chat import open_chat
+
+        earlier = history.recent(self._turns)
+        self._toolset.new_turn(resend=len(earlier) < len(self._turns))
+        with open_chat(self._settings) as chat:
+            prompt, tools = question, [tool for tool in self._toolset if tool.name not in _TASK_TOOLS]
+            if not self._agentic:
+                reply = yield from self._retrieve(question)
+                prompt, tools = f"{self._passages() if reply.found else 'No passages found.'}\n\n{question}", []
+            loop = Loop(chat, self._toolset, self._settings, self._instructions(question))
+            yield from loop.run(earlier, prompt, tools)
+        *moves, last = loop.moves
+        if not last.text.strip():
+            last = Move(text=NO_ANSWER)
+            yield TextDelta(text=last.text)
+        turns = [*earlier, Turn(question=question, moves=[*moves, last])]
+        yield self._answer(last.text, turns, loop.usage, loop.limit)
+
+    def _without_model(self, question: str) -> Iterator[Event]:
+        reply = yield from self._retrieve(question)
+        text = f"{NO_MODEL}\nThe best passages:"
+        if not reply.found and self._grant.bases:
+            reply = yield from self._retrieve(question, threshold=self._settings.search.threshold.min)
+            text = f"{NO_MODEL}\nNo passage is clearly relevant. The closest:"
+        shown = self._settings.show_sources
+        passages = [f"{source}\n{source.text}" if shown else source.text for source in self._ledger.sources]
+        if shown and not citing.uses_markers(self._settings):
+            passages = [passage.partition(" ")[2] for passage in passages]
+        text = "\n\n".join([text, *passages]) if passages else f"{NO_MODEL}\nNo passage matches the question."
+        yield TextDelta(text=text)
+        yield self._answer(text, self._turns, Usage(), None)
+
+    def _retrieve(self, question: str, **more: float) -> Generator[Step, None, Reply]:
+        if not self._grant.bases:
+            return Reply("")
+        arguments = {"query": question[:LOOKED_UP_CHARS], **more}
+        reply = self._toolset.call("knowledge_search", arguments)
+        yield step_for("knowledge_search", arguments, reply)
+        return reply
+
+    def _passages(self) -> str:
+        sources = self._ledger.sources
+        return "\n\n".join(citing.passage(source, source.text, self._settings, described=True) for source in sources)
+
+    def _instructions(self, question: str) -> str:
+        grant, brief = self._grant, self._brief
+        if brief is None and grant.memory != "off":
+            # Documents come only by retrieval, which numbers them and keeps to the policy.
+            found = self._backend.build_brief(one_line(question)[:LOOKED_UP_CHARS], department=grant.reads, bases=[])
+            brief = found.text if found.items else ""
+        how = self._toolset.instructions if self._agentic else f"{_FROM_PASSAGES} {citing.advice(self._settings)}"
+        return "\n\n".join(filter(None, (self._settings.persona or DEFAULT_PERSONA, how, brief)))
+
+    def _answer(self, text: str, turns: list[Turn], usage: Usage, limit: Limit | None) -> Answer:
+        return Answer(
+            text=text,
+            sources=self._toolset.sources,
+            source_style=self._settings.source_style,
+            usage=usage,
+            steps=self._steps,
+            limit=limit,
+            model=self._settings.model,
+            state=ChatState(turns=turns, sources=self._ledger.sources, sent=self._ledger.sent),
+        )

@@ -1,0 +1,87 @@
+"""`read_document`: a whole document, a section, or the windows around a keyword."""
+
+from typing import Any
+
+from legajo.agent import citing
+from legajo.agent.backend import Backend
+from legajo.agent.ledger import Ledger
+from legajo.agent.profiles import Grant
+from legajo.agent.records import Source
+from legajo.agent.tools import Arguments, Reply, fenced, field, schema
+from legajo.errors import NotFound
+from legajo.knowledge.readings import Reading, outline_text
+from legajo.text import one_line, shorten
+
+MAX_OUTLINE_CHARS = 4000
+
+
+class ReadArguments(Arguments):
+    document: str
+    keyword: str | None = None
+    section: str | None = None
+    offset: int = 0
+
+
+class ReadDocument:
+    name = "read_document"
+    read_only = True
+    description = (
+        "Read more of a document that knowledge_search found, when its passages are cut short or are not enough: "
+        "all of it, one section, or the text around a keyword."
+    )
+    schema = schema(
+        ["document"],
+        document=field("string", "Its name, exactly as knowledge_search gave it."),
+        keyword=field("string", "A word or short phrase to find in it. Case and accents do not matter."),
+        section=field("string", 'A heading, or a provision such as "art. 9".'),
+        offset=field("integer", "Where to go on from, as an earlier reply gave it."),
+    )
+
+    def __init__(self, backend: Backend, grant: Grant, ledger: Ledger) -> None:
+        self._backend, self._grant, self._ledger = backend, grant, ledger
+
+    def __call__(self, given: dict[str, Any]) -> Reply:
+        asked = ReadArguments.model_validate(given)
+        reading = self._read(asked)
+        blocks = []
+        for excerpt in reading.excerpts:
+            found = Source.model_validate({**dict(reading), **dict(excerpt), "number": 1})
+            source = found.model_copy(update={"number": self._ledger.enter(found).number})
+            blocks.append(citing.passage(source, excerpt.text, self._grant.settings, described=not blocks))
+        name = reading.ref.removeprefix("document:")
+        part = asked.keyword or asked.section
+        summary = f"Read {name}" + (f' at "{shorten(one_line(part), 100)}"' if part else "")
+        return Reply("\n\n".join([*blocks, *_guidance(reading, asked)]), summary, found=len(reading.excerpts))
+
+    def _read(self, asked: ReadArguments) -> Reading:
+        def read(document: str) -> Reading:
+            where = {"keyword": asked.keyword, "section": asked.section}
+            return self._backend.read(document, base=self._grant.base_names, offset=max(asked.offset, 0), **where)
+
+        try:
+            return read(asked.document)
+        except NotFound:
+            # Models also name a document by its source's number, or copy the whole line that headed it.
+            for source in self._ledger.sources:
+                name = source.ref.removeprefix("document:")
+                if asked.document.strip("[] ") == str(source.number) or f"{name}, " in asked.document:
+                    return read(source.ref)
+            raise
+
+
+def _guidance(reading: Reading, asked: ReadArguments) -> list[str]:
+    notes = []
+    if reading.matches == 0:
+        notes.append("The keyword is not there. Try one shorter word, a section, or knowledge_search.")
+    elif not reading.excerpts:
+        notes.append("There is nothing more from that offset.")
+    elif reading.matches:
+        notes.append(f"Matches of the keyword: {reading.matches}.")
+    if reading.next_offset is not None:
+        notes.append(
+            f"There is more. Call read_document again with the same arguments and offset={reading.next_offset}."
+        )
+    if len(reading.outline) > 1 and not asked.offset and (reading.next_offset or not reading.excerpts):
+        outline = fenced(outline_text(reading.outline, MAX_OUTLINE_CHARS))
+        notes.append(f"Outline. Give a heading as the section, or its offset:\n{outline}")
+    return notes

@@ -1,0 +1,181 @@
+"""`knowledge_search`: the model picks the words, the bases, the count and the threshold, inside the policy."""
+
+import math
+from typing import Any
+
+from legajo.access import department_name
+from legajo.agent import citing
+from legajo.agent.backend import Backend
+from legajo.agent.ledger import Ledger
+from legajo.agent.profiles import Grant
+from legajo.agent.records import Source
+from legajo.agent.tools import MAX_REPLY_CHARS, Arguments, Names, Reply, field, schema
+from legajo.errors import NotFound
+from legajo.knowledge.bases import Base
+from legajo.search.hits import Hit, SearchResult
+from legajo.text import one_line, shorten
+
+MAX_BASE_LIST_CHARS = 1800
+MAX_CHARS_TO_A_BASE = 700
+_ROOM_FOR_NOTES = 1500
+
+
+class SearchArguments(Arguments):
+    query: str
+    bases: Names = []
+    count: int | None = None
+    threshold: float | None = None
+
+
+class KnowledgeSearch:
+    name = "knowledge_search"
+    read_only = True
+
+    def __init__(self, backend: Backend, grant: Grant, ledger: Ledger) -> None:
+        self._backend, self._grant, self._ledger = backend, grant, ledger
+        self._policy = grant.settings.search
+        self._left = self._policy.max_passages
+
+    @property
+    def description(self) -> str:
+        return (
+            "Search the organisation's documents. Call it before you answer any question of fact, whatever the "
+            f"topic, and again with other words if need be. Bases:\n{_base_list(self._grant.bases)}"
+        )
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        count, threshold = self._policy.count, self._policy.threshold
+        return schema(
+            ["query"],
+            query=field("string", "A full question, about one thing."),
+            bases=field("array", "Leave out to search all the bases.", items={"type": "string"}),
+            count=field("integer", f"How many passages: 1 to {count.max}, default {count.default}."),
+            threshold=field(
+                "number",
+                f"Least relevance, default {threshold.default:g}. "
+                f"Leave out at first; if nothing is found, lower it, down to {threshold.min:g}.",
+            ),
+        )
+
+    def new_turn(self) -> None:
+        self._left = self._policy.max_passages
+
+    def __call__(self, given: dict[str, Any]) -> Reply:
+        asked = SearchArguments.model_validate(given)
+        bases = self._allowed(asked.bases)
+        count, threshold, notes = self._bounded(asked)
+        result = self._find(asked.query, bases, count, threshold)
+        summary = f'Searched for "{shorten(one_line(asked.query), 100)}" at threshold {threshold:g}'
+        notes += [shorten(notice, 300) for notice in result.notices[:2]]
+        if result.pending:
+            notes.append(f"{result.pending} passages are still being indexed, and were searched by keyword only.")
+        blocks = self._blocks(result.hits) if result.hits else [self._hint(asked.query, bases, threshold, result)]
+        found = len(result.hits)
+        return Reply("\n\n".join([*blocks, *notes]), f"{summary}: {found} found", found=found)
+
+    def _allowed(self, names: list[str]) -> list[str]:
+        allowed = self._grant.base_names
+        wanted = list(dict.fromkeys(map(department_name, names)))
+        if any(name not in allowed for name in wanted):
+            raise NotFound(
+                f"You can search only these bases: {', '.join(allowed)}. Leave out bases to search them all."
+            )
+        return wanted or allowed
+
+    def _bounded(self, asked: SearchArguments) -> tuple[int, float, list[str]]:
+        policy, notes = self._policy, []
+        count = policy.count.default if asked.count is None else min(max(asked.count, 1), policy.count.max)
+        threshold = policy.threshold.default if asked.threshold is None else min(asked.threshold, 1)
+        if (asked.count or 0) > count:
+            notes.append(f"The count was lowered to {count}, the most allowed.")
+        if threshold < policy.threshold.min:
+            threshold = policy.threshold.min
+            notes.append(f"The threshold was raised to {threshold:g}, the lowest allowed.")
+        return count, threshold, notes
+
+    def _find(self, query: str, bases: list[str], count: int, threshold: float) -> SearchResult:
+        policy = self._policy
+        return self._backend.find(
+            query,
+            bases=bases,
+            limit=count,
+            threshold=threshold,
+            mode=policy.mode,
+            rerank=policy.rerank,
+            graph=policy.graph,
+        )
+
+    def _blocks(self, hits: list[Hit]) -> list[str]:
+        settings = self._grant.settings
+        blocks, notes, described = [], {}, set()
+        room = MAX_REPLY_CHARS - _ROOM_FOR_NOTES
+        for hit in hits:
+            found = _source(hit)
+            known = self._ledger.holding(found)
+            if not known and not self._left:
+                notes["cap"] = (
+                    f"More was found, but the limit of {self._policy.max_passages} passages for this turn "
+                    "has been reached. Answer with what you have."
+                )
+                continue
+            if len(citing.passage(found, "" if known else hit.text, settings, described=True) + _read_on(hit)) > room:
+                notes["size"] = "More was found than fits in one reply. Search again to get the rest."
+                break
+            if source := known:
+                block = f"{citing.heading(known, settings)}: already given above."
+            else:
+                source = self._ledger.enter(found)
+                block = citing.passage(source, hit.text, settings, described=hit.ref not in described) + _read_on(hit)
+                described.add(hit.ref)
+                self._left -= 1
+            blocks.append(block)
+            room -= len(block) + len("\n\n")
+        return [*dict.fromkeys(blocks), *notes.values()]
+
+    def _hint(self, query: str, bases: list[str], threshold: float, result: SearchResult) -> str:
+        floor = self._policy.threshold.min
+        others = [name for name in self._grant.base_names if name not in bases]
+        elsewhere = self._find(query, others, 1, floor).hits if others else []
+        reachable = [hit for hit in (result.nearest, *elsewhere) if hit and hit.relevance >= floor]
+        best = max(reachable, key=lambda hit: hit.relevance, default=None)
+        # A miss that the model caused, by its threshold or its choice of base, is no gap in the bases.
+        if best is None or best.relevance < self._policy.threshold.default:
+            self._backend.record_unanswered(query, agent=self._grant.agent)
+        opening = f"No passages found at threshold {threshold:g}."
+        if best is None:
+            return (
+                f"{opening} A lower threshold or another base would not help: the lowest allowed is {floor:g}. "
+                "Rephrase the query with other words, or say that the documents do not cover it."
+            )
+        lower = min(max(math.floor(best.relevance * 100) / 100, floor), threshold, self._policy.threshold.default)
+        change = f"threshold={lower:g}" + ("" if best.base in bases else f' and bases=["{best.base}"]')
+        return (
+            f'{opening} The closest is in the base "{best.base}". '
+            f"Call knowledge_search again now with {change} to get it, or rephrase the query."
+        )
+
+
+def _source(hit: Hit) -> Source:
+    return Source.model_validate({**dict(hit), "number": 1})
+
+
+def _read_on(hit: Hit) -> str:
+    if not hit.partial:
+        return ""
+    name = hit.ref.removeprefix("document:")
+    return f'\nPart of a longer document. To read on: read_document(document="{name}", offset={hit.start})'
+
+
+def _base_list(bases: list[Base]) -> str:
+    """What each holds gets an equal share of the room. With very many bases only the names fit."""
+    spare = MAX_BASE_LIST_CHARS - sum(len(base.name) + len("- : \n") for base in bases)
+    share = min(spare // len(bases), MAX_CHARS_TO_A_BASE)
+    if share < 20:
+        return shorten(", ".join(base.name for base in bases), MAX_BASE_LIST_CHARS)
+    return "\n".join(f"- {base.name}: {shorten(one_line(_holds(base)), share)}" for base in bases)
+
+
+def _holds(base: Base) -> str:
+    titles = "; ".join(shorten(title, 90) for title in dict.fromkeys(base.titles))
+    return base.description or (f"{base.documents} documents, such as {titles}" if titles else "empty for now")

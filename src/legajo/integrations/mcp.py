@@ -1,0 +1,35 @@
+"""The toolset as an MCP server, for any transport."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+from typing import Any
+
+from anyio import to_thread
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from legajo.agent.tools import Tool
+from legajo.agent.toolset import Toolset
+
+Context = ServerRequestContext[Any, Any]
+
+
+def build_server(tools_for: Callable[[Context], Toolset], instructions: str | None = None) -> Server[Any]:
+    """`tools_for` is asked at each request, in a worker thread, so each can have a caller of its own."""
+
+    async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=list(map(_listed, await to_thread.run_sync(tools_for, context))))
+
+    async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
+        reply = await to_thread.run_sync(lambda: tools_for(context).call(params.name, params.arguments))
+        return types.CallToolResult(content=[types.TextContent(text=str(reply))], is_error=reply.is_error)
+
+    return Server(
+        "legajo", version=version("legajo"), instructions=instructions, on_list_tools=list_tools, on_call_tool=call_tool
+    )
+
+
+def _listed(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
+    return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)

@@ -1,5 +1,141 @@
-"""Commands."""
+"""Commands for briefs and tasks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from legajo.cli.common import AsJson, Department, Limit, Seen, read_text, show, workspace
+from legajo.notices import notify
+
+if TYPE_CHECKING:
+    from legajo.tasks.records import TaskRecord
+
 commands = typer.Typer()
+task_commands = typer.Typer(name="task", help="Start tasks, submit work and record outcomes.", no_args_is_help=True)
+commands.add_typer(task_commands)
+
+
+def _task_id(given: str) -> int:
+    return int(given.lower().removeprefix("task:"))
+
+
+TaskId = Annotated[int, typer.Argument(metavar="TASK", parser=_task_id, help="Its number or its ref.")]
+Budget = Annotated[int, typer.Option(help="The most tokens that the brief may take.")]
+Bases = Annotated[list[str] | None, typer.Option("--base", "-b", help="Take documents from this base only.")]
+Used = Annotated[list[str] | None, typer.Option(help="The ref of a memory that the work drew on.")]
+
+
+@commands.command()
+def brief(
+    ctx: typer.Context,
+    task: str,
+    department: Seen = None,
+    budget: Budget = 2000,
+    base: Bases = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print what an agent should know before a task."""
+    made = workspace(ctx).brief(task, department=department, budget=budget, bases=base or None)
+    for notice in made.notices:
+        notify(notice)
+    if not made.text:
+        notify(f"A budget of {budget} tokens holds no brief. Raise --budget.")
+    show(made, as_json, made.text)
+
+
+@task_commands.command()
+def add(
+    ctx: typer.Context,
+    description: str,
+    department: Department = "",
+    agent: Annotated[str | None, typer.Option(help="Who does it.")] = None,
+    budget: Budget = 2000,
+    base: Bases = None,
+    key: Annotated[str | None, typer.Option(help="A retry with the same key starts nothing new.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start a task, and print its ref and its brief."""
+    ws = workspace(ctx, create=True)
+    task = ws.start_task(description, department=department, agent=agent, budget=budget, bases=base or None, key=key)
+    show(task, as_json, f"{task.ref}\n{task.brief or ''}")
+
+
+@task_commands.command("list")
+def list_(
+    ctx: typer.Context,
+    department: Seen = None,
+    status: Annotated[Literal["open", "succeeded", "failed"] | None, typer.Option(case_sensitive=False)] = None,
+    agent: Annotated[str | None, typer.Option(help="Only this agent's.")] = None,
+    limit: Limit = 20,
+    as_json: AsJson = False,
+) -> None:
+    """List the newest tasks."""
+    found = workspace(ctx).list_tasks(department=department, status=status, agent=agent, limit=limit)
+    show(found, as_json, "\n".join(map(_line, found)) or "No tasks.")
+
+
+@task_commands.command("show")
+def show_(ctx: typer.Context, task_id: TaskId, as_json: AsJson = False) -> None:
+    """Show a task with its brief, its attempts and its outcome."""
+    task = workspace(ctx).get_task(task_id)
+    facts = {
+        "Task": task.description,
+        "Agent": task.agent,
+        "Holdout": task.holdout and "given no memory",
+        "Playbook": task.playbook and f"{task.playbook}, version {task.playbook_version}",
+        "Drew on": ", ".join(task.credited),
+        "Resolution": task.resolution,
+        "Tokens": task.input_tokens + task.output_tokens,
+        "Cost": task.cost and f"{task.cost:.4f}",
+    }
+    parts = ["\n".join([_head(task), *(f"{name}: {value}" for name, value in facts.items() if value)])]
+    for attempt in task.attempts:
+        head = f"Attempt {attempt.number}: {'passed' if attempt.passed else 'rejected'}, score {attempt.score:.2f}"
+        parts.append("\n".join([head, *(f"- {finding}" for finding in attempt.findings), attempt.output]))
+    show(task, as_json, "\n\n".join([*parts, str(task.brief or "")]).rstrip())
+
+
+@task_commands.command()
+def submit(
+    ctx: typer.Context,
+    task_id: TaskId,
+    file: Annotated[Path, typer.Argument(help="The output, or - for standard input.")],
+    used: Used = None,
+    model: Annotated[str | None, typer.Option(help="The model that wrote it, for its price.")] = None,
+    input_tokens: int = 0,
+    output_tokens: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Put an output through the gate, and record the attempt. Exits with 1 if it is rejected."""
+    verdict = workspace(ctx).submit_attempt(
+        task_id, read_text(file), used or None, model=model, input_tokens=input_tokens, output_tokens=output_tokens
+    )
+    show(verdict, as_json, str(verdict))
+    if not verdict.passed:
+        raise typer.Exit(1)
+
+
+@task_commands.command()
+def finish(
+    ctx: typer.Context,
+    task_id: TaskId,
+    success: Annotated[bool, typer.Option("--success/--failure", help="How it ended.")],
+    resolution: Annotated[str | None, typer.Option(help="What was right, or how it was put right.")] = None,
+    used: Used = None,
+    playbook: Annotated[str | None, typer.Option(help='The one followed, if not the brief\'s. "" for none.')] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Record a task's outcome, or correct it."""
+    task = workspace(ctx).finish_task(task_id, success, resolution, used=used or None, playbook=playbook)
+    show(task, as_json, _line(task))
+
+
+def _head(task: "TaskRecord") -> str:
+    return f"{task.ref}  {task.started_at:%Y-%m-%d %H:%M}  {task.department or 'everyone'}  {task.status}"
+
+
+def _line(task: "TaskRecord") -> str:
+    from legajo.text import one_line, shorten
+
+    return f"{_head(task)}  {shorten(one_line(task.description), 80)}"

@@ -1,7 +1,229 @@
 """Operations on tasks."""
 
-from legajo.operations.core import Operations
+import random
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from legajo.dates import When, parse_time
+from legajo.learning import revision
+from legajo.memory import events
+from legajo.memory.intake import admit, admit_key
+from legajo.operations.briefs import Bases, BriefOperations, Budget
+from legajo.operations.core import Count, Id, Name, Operations, operation
+from legajo.operations.gate import GateOperations
+from legajo.operations.task_handle import Task
+from legajo.storage.queries import AnyRow
+from legajo.storage.tables.tasks import tasks as table
+from legajo.tasks import attempts as attempt_records
+from legajo.tasks import backing, failures, outcomes, past, store
+from legajo.tasks.gate.verdict import Verdict
+from legajo.tasks.records import Status, TaskRecord
+
+Used = Annotated[Sequence[str], Field(max_length=1000)] | str | None
 
 
 class TaskOperations(Operations):
-    pass
+    def task(
+        self,
+        description: str,
+        *,
+        department: str = "",
+        agent: str | None = None,
+        budget: int = 2000,
+        bases: Bases = None,
+        memory: bool = True,
+        key: str | None = None,
+    ) -> Task:
+        """Start a task, and return it with its brief."""
+        started = self.start_task(
+            description, department=department, agent=agent, budget=budget, bases=bases, memory=memory, key=key
+        )
+        return Task(self, started)
+
+    @operation("agent")
+    def start_task(
+        self,
+        description: str,
+        *,
+        department: str = "",
+        agent: Name | None = None,
+        budget: Budget = 2000,
+        bases: Bases = None,
+        memory: bool = True,
+        key: Name | None = None,
+    ) -> TaskRecord:
+        """Start a task, and return it with its brief. A retry with the same `key` returns the same task."""
+        department, description = self._caller.writable(department), admit(description, "description")
+        holdout = memory and random.random() < self._services.settings.tasks.holdout
+        brief = BriefOperations(self._services, self._caller).build_brief(
+            description, department=department, budget=budget, bases=bases, memory=memory and not holdout
+        )
+        values = {
+            "description": description,
+            "department": department,
+            "agent": admit(agent, "agent's name") if agent else self._caller.name,
+            "key": (key := key and admit_key(key)),
+            "holdout": holdout,
+            "bases": None if bases is None else _listed(bases),
+        }
+        with self._writing() as tx:
+            task_id = store.with_key(tx.connection, department, key) or store.start(
+                tx, brief, started_at=tx.now, **values
+            )
+            return store.get(tx.connection, self._caller.scope(), task_id)
+
+    @operation("agent")
+    def submit_attempt(
+        self,
+        task_id: Id,
+        output: str,
+        used: Used = None,
+        *,
+        sources: Mapping[int, str] | None = None,
+        model: Name | None = None,
+        input_tokens: Count = 0,
+        output_tokens: Count = 0,
+    ) -> Verdict:
+        """Put an output through the gate, and record the attempt. A rejection is logged as an event.
+
+        `used` has the refs that the output drew on. Without it, they are those whose advice it repeats.
+        """
+        stored = admit(output, "output", required=False).strip()
+        with self._reading() as connection:
+            task = self._own_task(connection, task_id)
+            attempt_records.require_open(task)
+            refs = None if used is None else backing.known(connection, task, _listed(used))
+        verdict = GateOperations(self._services, self._caller).check(
+            output, bases=task.bases, department=task.department, task=task.description, sources=sources
+        )
+        usage = attempt_records.priced(self._services.settings.prices, model, input_tokens, output_tokens)
+        with self._writing() as tx:
+            attempt_records.add(tx, self._own_task(tx.connection, task_id), stored, refs, verdict, usage)
+        return verdict
+
+    @operation("agent")
+    def finish_task(
+        self,
+        task_id: Id,
+        success: bool,
+        resolution: str | None = None,
+        *,
+        output: str | None = None,
+        used: Used = None,
+        playbook: str | None = None,
+    ) -> TaskRecord:
+        """Say how a task ended, now or days later, and with `resolution` what was right.
+
+        The same outcome again counts once, and another replaces it. `output` is the work, if it was not submitted.
+        `playbook` names the one followed, if not the brief's: `""` for none.
+        """
+        resolution = _optional(resolution, "resolution")
+        if output and (stored := _optional(output, "output")):
+            before = self.get_task(task_id)
+            if before.status == "open" and stored not in [attempt.output for attempt in before.attempts[-1:]]:
+                self.submit_attempt(task_id, output)
+        with self._writing() as tx:
+            task = self._own_task(tx.connection, task_id)
+            refs = None if used is None else backing.known(tx.connection, task, _listed(used))
+            outcomes.finish(tx, task, success, resolution, used=refs, playbook=playbook)
+            finished = store.get(tx.connection, self._caller.scope(), task_id)
+        if finished.playbook and not success:
+            services = self._services
+            revision.revise_if_due(services.database, services.settings, services.clock, finished.playbook)
+        return finished
+
+    @operation("agent")
+    def log_task_error(
+        self, task_id: Id, description: str, *, event_type: Name = "error", resolution: str | None = None
+    ) -> int:
+        """Log something unexpected in a task, and return the event's id.
+
+        It is resolved when a later attempt passes, or when the outcome comes with a resolution.
+        """
+        kind, description = admit(event_type, "type").strip(), admit(description, "description")
+        resolution = _optional(resolution, "resolution")
+        with self._writing() as tx:
+            event_id = failures.log(tx, self._own_task(tx.connection, task_id), kind, description)
+            if resolution:
+                events.resolve(tx, event_id, resolution)
+            return event_id
+
+    @operation("agent")
+    def record_task(
+        self,
+        description: str,
+        success: bool,
+        *,
+        department: str = "",
+        output: str | None = None,
+        resolution: str | None = None,
+        agent: Name | None = None,
+        started_at: When | None = None,
+        finished_at: When | None = None,
+        key: Name | None = None,
+        attempts: Annotated[int, Field(ge=1, le=attempt_records.MAX_ATTEMPTS)] = 1,
+        model: Name | None = None,
+        input_tokens: Count = 0,
+        output_tokens: Count = 0,
+        cost: Annotated[float, Field(ge=0)] | None = None,
+    ) -> TaskRecord:
+        """Record a task that was done elsewhere, so that it serves as a precedent. One `key` is stored once."""
+        usage = attempt_records.priced(self._services.settings.prices, model, input_tokens, output_tokens)
+        description = admit(description, "description")
+        output, resolution = _optional(output, "output"), _optional(resolution, "resolution")
+        with self._writing() as tx:
+            task_id = past.record(
+                tx,
+                description,
+                success,
+                department=self._caller.writable(department),
+                output=output,
+                resolution=resolution,
+                agent=_optional(agent, "agent's name"),
+                started_at=parse_time(started_at) if started_at else None,
+                finished_at=parse_time(finished_at) if finished_at else None,
+                key=key and admit_key(key),
+                attempts=attempts,
+                usage=usage if cost is None else replace(usage, cost=cost),
+            )
+            return store.get(tx.connection, self._caller.scope(), task_id)
+
+    @operation()
+    def get_task(self, task_id: Id) -> TaskRecord:
+        """One task, with its brief and its attempts."""
+        with self._reading() as connection:
+            return store.get(connection, self._caller.scope(), task_id)
+
+    @operation()
+    def list_tasks(
+        self,
+        *,
+        department: str | None = None,
+        status: Status | None = None,
+        agent: str | None = None,
+        limit: Count = 20,
+        offset: Count = 0,
+    ) -> list[TaskRecord]:
+        """The newest tasks, without their briefs and attempts."""
+        conditions = [store.has_status(status)] if status else []
+        if agent:
+            conditions.append(table.c.agent == agent)
+        with self._reading() as connection:
+            return store.newest(connection, self._caller.scope(department), *conditions, limit=limit, offset=offset)
+
+    def _own_task(self, connection: Connection, task_id: int) -> AnyRow:
+        task = store.row(connection, self._caller.scope(), task_id)
+        self._caller.writable(task.department)
+        return task
+
+
+def _listed(names: Sequence[str] | str) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _optional(text: str | None, what: str) -> str | None:
+    return admit(text or "", what, required=False).strip() or None

@@ -9,8 +9,7 @@ from legajo.storage.tables.tasks import tasks
 from legajo.text import shorten
 
 MAX_INDEXED_CHARS = 1200
-# A failure with no correction has no answer to offer, but it still speaks against the answer that it gave.
-_TEACHES = and_(tasks.c.success.is_not(None), or_(tasks.c.resolution.is_not(None), tasks.c.attempt_count > 0))
+_TEACHES = or_(~tasks.c.success, and_(tasks.c.success, or_(tasks.c.resolution.is_not(None), tasks.c.attempt_count > 0)))
 
 
 def _tasks(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:

@@ -22,7 +22,8 @@ tasks = record_table(
     Column("first_try", Boolean),
     Column("resolution", Text),
     Column("seconds", Float),
-    required("credited", JSON, default=list),
+    # For each ref that answers for the outcome, whether it helped.
+    required("credited", JSON, default=dict),
     # The events that the task logged. They may have been pruned since.
     Column("outcome_event", Integer),
     required("failure_events", JSON, default=list),

@@ -1,0 +1,78 @@
+"""Recording an attempt with the gate's verdict on it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from legajo.access import Scope, lineage
+from legajo.config import Price
+from legajo.errors import Conflict, LimitExceeded
+from legajo.memory.intake import admit_data
+from legajo.storage.queries import AnyRow
+from legajo.storage.tables.tasks import attempts, tasks
+from legajo.storage.transaction import Transaction
+from legajo.tasks import failures, store
+from legajo.tasks.gate import lessons
+from legajo.tasks.gate.verdict import Verdict
+from legajo.tasks.records import REJECTION_EVENT, Attempt
+from legajo.text import one_line, shorten
+
+MAX_ATTEMPTS = 1000
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=\D)|\n")
+
+
+@dataclass(frozen=True)
+class Usage:
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float = 0.0
+
+
+def priced(prices: Mapping[str, Price], model: str | None, input_tokens: int, output_tokens: int) -> Usage:
+    """A price may be set under the model's name with its provider, or without."""
+    price = prices.get(model or "") or prices.get((model or "").partition(":")[2]) or Price()
+    return Usage(model, input_tokens, output_tokens, (input_tokens * price.input + output_tokens * price.output) / 1e6)
+
+
+def require_open(task: AnyRow) -> None:
+    if task.success is not None:
+        raise Conflict(f"task:{task.id} is finished. Start another task, or correct its outcome by finishing it again.")
+    if task.attempt_count >= MAX_ATTEMPTS:
+        raise LimitExceeded(f"A task can have {MAX_ATTEMPTS:,} attempts. Finish it, and start another.")
+
+
+def add(tx: Transaction, task: AnyRow, output: str, used: list[str] | None, verdict: Verdict, usage: Usage) -> None:
+    require_open(task)
+    earlier = store.attempts_of(tx.connection, task.id) if task.attempt_count else []
+    since = earlier[-1].at if earlier else task.started_at
+    judged = admit_data(verdict.model_dump(mode="json"))
+    attempt = {"task_id": task.id, "number": task.attempt_count + 1, "output": output, "used": used, "at": tx.now}
+    seconds = max((tx.now - since).total_seconds(), 0)
+    tx.connection.execute(attempts.insert(), attempt | judged | asdict(usage) | {"seconds": seconds})
+    totals = {
+        "attempt_count": task.attempt_count + 1,
+        "rejections": task.rejections + (not verdict.passed),
+        "input_tokens": task.input_tokens + usage.input_tokens,
+        "output_tokens": task.output_tokens + usage.output_tokens,
+        "cost": task.cost + usage.cost,
+    }
+    tx.update("task", tasks, task, "attempted", **totals)
+    if not verdict.passed:
+        messages = [finding["message"] for finding in judged["findings"] if finding["severity"] != "not checked"]
+        failures.log(tx, task, REJECTION_EVENT, shorten(" ".join(messages), 1000) or "The gate rejected the output.")
+        return
+    rejected = [attempt for attempt in earlier if not attempt.passed]
+    confirm_findings(tx, task, rejected)
+    change = _new_sentences(rejected[-1].output, output) if rejected else ""
+    failures.resolve(tx, task, failures.PASSED_LATER + (f" with: {change}" if change else "."))
+
+
+def confirm_findings(tx: Transaction, task: AnyRow, tried: Sequence[Attempt]) -> None:
+    if findings := [finding for attempt in tried if not attempt.passed for finding in attempt.findings]:
+        lessons.confirm(tx, Scope(lineage(task.department)), findings, f"task:{task.id}")
+
+
+def _new_sentences(rejected: str, passed: str) -> str:
+    old = set(_SENTENCE_END.split(rejected))
+    return shorten(one_line(" ".join(part for part in _SENTENCE_END.split(passed) if part not in old)), 400)

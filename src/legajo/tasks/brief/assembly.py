@@ -1,0 +1,71 @@
+"""From each layer's candidates to one brief."""
+
+from collections.abc import Callable, Sequence
+
+from sqlalchemy import Table, select
+
+from legajo.search.hits import Hit, SearchResult
+from legajo.search.passages import HEADING_SEPARATOR
+from legajo.storage.tables import memory as tables
+from legajo.storage.tables.tasks import tasks
+from legajo.tasks.brief import events, notes, playbook, precedents, strategy
+from legajo.tasks.brief.packing import Candidate, Counter, pack
+from legajo.tasks.brief.page import Page
+from legajo.tasks.brief.recall import Recall
+from legajo.tasks.brief.records import Brief, BriefItem
+from legajo.text import one_line, shorten
+
+Chooser = Callable[[Recall], list[Candidate]]
+_CHOOSERS: list[tuple[Chooser, Table]] = [
+    (playbook.choose, tables.playbooks),
+    (precedents.choose, tasks),
+    (events.like_the_task, tables.events),
+    (events.recent, tables.events),
+    (notes.choose, tables.notes),
+    (strategy.lessons, tables.lessons),
+    (strategy.related_decisions, tables.decisions),
+]
+_HAS_ROWS = select(*(select(table.c.id).exists().label(f"has_{n}") for n, (_, table) in enumerate(_CHOOSERS)))
+
+
+def assemble(
+    recall: Recall, department: str | None, documents: SearchResult, budget: int, count: Counter, *, memory: bool
+) -> Brief:
+    candidates = _passages(recall, documents.hits) + (_memories(recall) if memory else [])
+    by_keyword = any("keyword only" in notice for notice in documents.notices) or recall.keywords_only
+    remarks = {"no memory": not memory, "keywords only": by_keyword}
+    page = Page(recall.now.date(), department, recall.language, tuple(name for name in remarks if remarks[name]))
+    text, items = pack(page, candidates, budget, count)
+    return Brief(
+        text=text,
+        tokens=count(text) if text else 0,
+        budget=budget,
+        items=items,
+        notices=list(dict.fromkeys([*documents.notices, *recall.notices])),
+        date=page.date,
+        department=department,
+        language=page.language,
+    )
+
+
+def _memories(recall: Recall) -> list[Candidate]:
+    """An empty layer is not searched, so an empty workspace loads no model."""
+    with recall.reading() as connection:
+        has_rows = connection.execute(_HAS_ROWS).one()
+    choosers = (choose for (choose, _), wanted in zip(_CHOOSERS, has_rows, strict=True) if wanted)
+    return [candidate for choose in choosers for candidate in choose(recall)]
+
+
+def _passages(recall: Recall, hits: Sequence[Hit]) -> list[Candidate]:
+    candidates = []
+    for rank, hit in enumerate(hits):
+        place = [
+            hit.title,
+            hit.heading.rpartition(HEADING_SEPARATOR)[2],
+            recall.say("page", hit.page) if hit.page else "",
+        ]
+        source = ", ".join(shorten(one_line(part), 120) for part in dict.fromkeys(place) if part)
+        candidates.append(
+            Candidate(BriefItem(ref=hit.ref, kind="document", text=hit.text, source=source), 0.8 + 2 * rank)
+        )
+    return candidates

@@ -1,0 +1,96 @@
+"""Looking through one layer of memory for what is like a task."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection
+
+from legajo.access import Scope
+from legajo.config import Settings
+from legajo.learning import credit
+from legajo.search.hits import Hit
+from legajo.search.index.catalog import Filter
+from legajo.search.index.index import Index
+from legajo.search.query import Query
+from legajo.search.searcher import Searcher
+from legajo.storage.database import Database
+from legajo.tasks.brief.labels import label
+from legajo.text import one_line, shorten
+
+_KEYWORDS_BESIDE_MEANING = 0.3
+_KEYWORDS_ALONE = 0.9
+
+
+def fit(hit: Hit) -> float:
+    """How much a memory is about the task: under 0.2 by chance, 1 for the same words.
+
+    A task is no question and a memory no answer, so a search's relevance would be the wrong measure.
+    """
+    coverage = hit.signals.get("coverage", 0.0)
+    if "similarity" not in hit.signals:
+        return _KEYWORDS_ALONE * coverage
+    return min(1.0, hit.signals["similarity"] + _KEYWORDS_BESIDE_MEANING * coverage)
+
+
+@dataclass
+class Recall:
+    """One task's view of memory."""
+
+    task: str
+    scope: Scope
+    now: datetime
+    language: str
+    settings: Settings
+    database: Database
+    searcher: Searcher
+    notices: list[str] = field(default_factory=list)
+    keywords_only: bool = False
+
+    def search(self, kind: str, limit: int, **narrowing: Any) -> dict[str, Hit]:
+        """By ref, the passage that fits best."""
+        wanted = Filter({kind: self.scope.departments}, self.now, **narrowing)
+        mode = self.settings.search.mode
+        result = self.searcher.search(Query(self.task, wanted, limit, 0.0, mode, rerank=False, graph=False))
+        self.notices += result.notices
+        self.keywords_only |= bool(result.notices) and all("similarity" not in hit.signals for hit in result.hits)
+        return {hit.ref: hit for hit in sorted(result.hits, key=fit)}
+
+    def event_types(self) -> frozenset[str]:
+        """Those in the index, which knows them without reading every event."""
+
+        def read(index: Index) -> frozenset[str]:
+            index.catch_up()
+            with index.database.read() as connection:
+                return frozenset(index.catalog(connection).types.numbers) - {""}
+
+        return self.searcher.location.use(read)
+
+    def fitting(self, hits: dict[str, Hit], least: float) -> dict[str, float]:
+        """The refs that fit, best first, each with its fit lowered by how often it has misled."""
+        refs = [ref for ref, hit in hits.items() if fit(hit) >= least]
+        if not refs:
+            return {}
+        with self.reading() as connection:
+            trusts = credit.trusts(connection, refs)
+        worth = {ref: fit(hits[ref]) * trusts[ref] ** 2 for ref in refs}
+        return dict(sorted(worth.items(), key=lambda pair: -pair[1]))
+
+    def reading(self) -> AbstractContextManager[Connection]:
+        return self.database.read()
+
+    def say(self, name: str, *values: object) -> str:
+        return label(self.language, name, *values)
+
+
+def attribution(author: str, at: datetime) -> str:
+    return f"{shorten(one_line(author), 60)}, {at.date()}"
+
+
+def names_in(refs: dict[str, Any]) -> list[str]:
+    return [ref.partition(":")[2] for ref in refs]
+
+
+def ids_in(refs: dict[str, Any]) -> list[int]:
+    return [int(name) for name in names_in(refs)]

@@ -1,0 +1,69 @@
+"""What forgetting must do to tasks, which hold copies of the memories that they were given."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from sqlalchemy import select
+
+from legajo.learning import credit as credit_rules
+from legajo.storage.queries import AnyRow, batches
+from legajo.storage.tables.core import history
+from legajo.storage.tables.memory import events
+from legajo.storage.tables.tasks import attempts, credit, tasks
+from legajo.storage.transaction import Transaction
+from legajo.tasks import store
+from legajo.tasks.brief.records import Brief
+
+_TASKS_TO_A_READ = 500
+
+
+def scrub_refs(tx: Transaction, refs: Collection[str]) -> None:
+    """Drop the refs, and the text that came with them, from stored briefs, attempts and credit."""
+    gone = frozenset(refs)
+    for batch in batches(sorted(gone)):
+        tx.connection.execute(credit.delete().where(credit.c.ref.in_(batch)))
+    columns = select(tasks.c.id, tasks.c.brief, tasks.c.playbook, tasks.c.credited)
+    for ids in batches(tx.connection.scalars(select(tasks.c.id)).all(), _TASKS_TO_A_READ):
+        for task in tx.connection.execute(columns.where(tasks.c.id.in_(ids))).all():
+            _scrub_task(tx, task, gone)
+    named = select(attempts.c.task_id, attempts.c.number, attempts.c.used).where(attempts.c.used.is_not(None))
+    for attempt in tx.connection.execute(named).all():
+        if not gone.isdisjoint(attempt.used):
+            this = attempts.update().where(attempts.c.task_id == attempt.task_id, attempts.c.number == attempt.number)
+            tx.connection.execute(this.values(used=[ref for ref in attempt.used if ref not in gone]))
+
+
+def erase_tasks(tx: Transaction, ids: Sequence[int]) -> list[str]:
+    """Delete tasks with their attempts, history, events and the credit that they gave. Returns the refs erased."""
+    task_ids, event_ids = [], set()
+    for batch in batches(ids):
+        columns = select(tasks.c.id, tasks.c.credited, tasks.c.failure_events)
+        for task in tx.connection.execute(columns.where(tasks.c.id.in_(batch))).all():
+            credit_rules.withdraw(tx.connection, task.id, task.credited)
+            task_ids.append(task.id)
+            event_ids.update(task.failure_events)
+        # History also knows the events of outcomes that were later corrected.
+        outcomes = select(history.c.after["outcome_event"].as_integer())
+        event_ids.update(tx.connection.scalars(outcomes.where(history.c.kind == "task", history.c.item_id.in_(batch))))
+    existing = [
+        event_id
+        for batch in batches(sorted(filter(None, event_ids)))
+        for event_id in tx.connection.scalars(select(events.c.id).where(events.c.id.in_(batch)))
+    ]
+    tx.erase("task", tasks, task_ids)
+    tx.erase("event", events, existing)
+    erased = [*(f"task:{task_id}" for task_id in task_ids), *(f"event:{event_id}" for event_id in existing)]
+    scrub_refs(tx, erased)
+    return erased
+
+
+def _scrub_task(tx: Transaction, task: AnyRow, gone: frozenset[str]) -> None:
+    values: dict[str, Any] = {}
+    if task.brief and any(item["ref"] in gone for item in task.brief["items"]):
+        values["brief"] = store.without(Brief(**task.brief), lambda item: item.ref in gone).model_dump(mode="json")
+    if task.playbook in gone:
+        values |= {"playbook": None, "playbook_version": None}
+    if not gone.isdisjoint(task.credited):
+        values["credited"] = {ref: helped for ref, helped in task.credited.items() if ref not in gone}
+    if values:
+        tx.connection.execute(tasks.update().where(tasks.c.id == task.id).values(values))

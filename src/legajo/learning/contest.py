@@ -36,8 +36,8 @@ def record(tx: Transaction, playbook: Playbook, success: bool, version: int | No
     if min(_streak(current), _streak(challenger)) > FAILURES_TOLERATED:
         # Neither works. The current version keeps its streak, so another revision is due at once.
         playbooks.change_version(tx, playbook, challenger.version, "retired", standing="retired")
-    elif winner := _winner(current, challenger):
-        playbooks.make_current(tx, playbook, winner.version, "prevailed")
+    elif better := winner(current, challenger):
+        playbooks.make_current(tx, playbook, better.version, "prevailed")
 
 
 def retract(tx: Transaction, playbook: Playbook, success: bool, version: int) -> None:
@@ -57,7 +57,8 @@ def chance_of_better(successes: int, failures: int, rival_successes: int, rival_
     )
 
 
-def _winner(current: PlaybookVersion, challenger: PlaybookVersion) -> PlaybookVersion | None:
+def winner(current: PlaybookVersion, challenger: PlaybookVersion) -> PlaybookVersion | None:
+    """The one with the better rate, once that is clear or the contest has run its length. A tie changes nothing."""
     chance = _challenger_chance(current, challenger)
     tasks = [version.contest_successes + version.contest_failures for version in (current, challenger)]
     if min(tasks) < MIN_TASKS_EACH or (max(chance, 1 - chance) < CLEAR_FROM and sum(tasks) < MAX_TASKS):

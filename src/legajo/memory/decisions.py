@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 
-from sqlalchemy import ColumnElement, Connection, and_, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.access import Scope
 from legajo.memory.common import MemoryRecord, holds, row_by_id
@@ -37,8 +37,11 @@ def review(tx: Transaction, decision_id: int, actual_outcome: str, as_expected: 
     return True
 
 
-def due(now: datetime) -> ColumnElement[bool]:
-    return and_(decisions.c.review_date <= now.date(), decisions.c.actual_outcome.is_(None), holds(decisions, now))
+def pending(connection: Connection, scope: Scope, now: datetime, limit: int | None = None) -> list[Decision]:
+    """Those whose review date has come and that have no outcome yet, longest due first."""
+    due = decisions.c.review_date <= now.date(), decisions.c.actual_outcome.is_(None), holds(decisions, now)
+    query = select(decisions).where(within(scope, decisions.c.department), *due).limit(limit)
+    return [_decision(row) for row in connection.execute(query.order_by(decisions.c.review_date, decisions.c.id))]
 
 
 def get(connection: Connection, scope: Scope, decision_id: int) -> Decision:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from legajo.dates import When, parse_time
+from legajo.learning import reviews
 from legajo.memory import decisions
 from legajo.memory import lessons as lesson_records
 from legajo.memory import playbooks as playbook_records
@@ -63,13 +64,16 @@ class DecisionOperations(Operations):
     def get_pending_reviews(self, *, department: str | None = None) -> list[Decision]:
         """The decisions whose review date has come and that have no outcome yet, longest due first."""
         with self._reading() as connection:
-            due = decisions.newest(connection, self._caller.scope(department), decisions.due(self._now()))
-        return sorted(due, key=lambda decision: (decision.review_date, decision.id))
+            return decisions.pending(connection, self._caller.scope(department), self._now())
 
     @operation("agent")
     def review_decision(self, decision_id: Id, actual_outcome: str, as_expected: bool) -> None:
-        """Record how a decision turned out."""
+        """Record how a decision turned out, as evidence for or against its lessons.
+
+        A bad outcome flags its playbooks. A decision with no lesson or playbook proposes a lesson.
+        """
         actual_outcome = admit(actual_outcome, "outcome")
         with self._writing() as tx:
-            self._caller.writable(decisions.get(tx.connection, self._caller.scope(), decision_id).department)
-            decisions.review(tx, decision_id, actual_outcome, as_expected)
+            decision = decisions.get(tx.connection, self._caller.scope(), decision_id)
+            self._caller.writable(decision.department)
+            reviews.review(tx, self._caller, decision, actual_outcome, as_expected)

@@ -1,0 +1,42 @@
+"""What is waiting for a person."""
+
+from datetime import datetime
+
+from sqlalchemy import Connection
+
+from legajo.access import Scope
+from legajo.memory import decisions, events, lessons, playbooks
+from legajo.memory.common import holds
+from legajo.memory.decisions import Decision
+from legajo.memory.events import Event
+from legajo.memory.lessons import ACTIVE_FROM, Lesson
+from legajo.memory.playbooks import Playbook
+from legajo.records import Record
+from legajo.storage.tables import memory as tables
+
+
+class Attention(Record):
+    reviews: list[Decision]
+    """Longest due first."""
+    playbooks: list[Playbook]
+    """Failing or flagged, worst first."""
+    contests: list[Playbook]
+    proposed_lessons: list[Lesson]
+    flagged_lessons: list[Lesson]
+    failures: list[Event]
+    """With no resolution, newest first."""
+
+
+def gather(connection: Connection, scope: Scope, now: datetime, limit: int) -> Attention:
+    worst_first = playbooks.ranked(connection, scope, holds(tables.playbooks, now))[::-1]
+    lesson, event = tables.lessons.c, tables.events.c
+    active = holds(tables.lessons, now), lesson.confidence >= ACTIVE_FROM
+    unresolved = holds(tables.events, now), event.failure, event.resolution.is_(None)
+    return Attention(
+        reviews=decisions.pending(connection, scope, now, limit),
+        playbooks=[playbook for playbook in worst_first if playbook.needs_review][:limit],
+        contests=[playbook for playbook in worst_first if playbook.challenger is not None][:limit],
+        proposed_lessons=lessons.surest(connection, scope, *active, lesson.proposed, limit=limit),
+        flagged_lessons=lessons.surest(connection, scope, *active, lesson.flag.is_not(None), limit=limit),
+        failures=events.newest(connection, scope, *unresolved, limit=limit),
+    )

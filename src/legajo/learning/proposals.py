@@ -1,0 +1,151 @@
+"""Lessons proposed from recurring failures, and a person's answer to a proposal."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, func, select
+
+from legajo.access import Scope
+from legajo.config import ChatSettings
+from legajo.errors import InvalidInput, ModelError
+from legajo.learning.clusters import cluster
+from legajo.learning.prompts import MAX_FAILURES_SHOWN, as_data
+from legajo.memory import lessons
+from legajo.memory.common import holds, row_by_id
+from legajo.memory.secrets import mask_text
+from legajo.search.analysis import Analyser
+from legajo.storage.queries import AnyRow, within
+from legajo.storage.tables import memory as tables
+from legajo.storage.transaction import Transaction
+from legajo.text import one_line, shorten, wording_key
+
+RECURRING_FROM = 3
+WINDOW = timedelta(days=90)
+MAX_WAITING = 50
+"""Proposals that one department may have unanswered. More would not be read."""
+MAX_EVIDENCE = 10
+MAX_CHARS = 400
+PROPOSED_CONFIDENCE = 0.5
+_EVENT_REF = re.compile(r"\bevent:(\d{1,10})")
+INSTRUCTIONS = """\
+These failures keep recurring. Write the one lesson that would prevent them: one or two sentences that say what to \
+do, in the language of the failures. Follow their resolutions where they have one. Reply with the lesson alone."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    department: str
+    lesson: str
+    failures: list[AnyRow]
+    """Oldest first."""
+
+    @property
+    def evidence(self) -> list[str]:
+        return [f"event:{failure.id} {_line(failure.description)}" for failure in self.failures[-MAX_EVIDENCE:]]
+
+
+def find(connection: Connection, owned: Scope, analyser: Analyser, now: datetime) -> list[Proposal]:
+    """One for each cluster of recent failures that no lesson cites yet, a department's largest first."""
+    proposals = []
+    for department, failures in _recent_failures(connection, owned, now).items():
+        cited, keys, waiting = _lessons_so_far(connection, department, now)
+        for group in sorted(_recurring(failures, analyser), key=len, reverse=True):
+            if waiting >= MAX_WAITING:
+                break
+            proposal = Proposal(department, _plain_lesson(group), group)
+            if cited.isdisjoint(failure.id for failure in group) and (key := wording_key(proposal.lesson)) not in keys:
+                proposals.append(proposal)
+                keys.add(key)
+                waiting += 1
+    return proposals
+
+
+def reworded(llm: ChatSettings, proposal: Proposal) -> Proposal:
+    """With the lesson as the model puts it. Raises `ModelError`."""
+    from legajo.models.chat import complete
+
+    shown = sorted(proposal.failures, key=lambda failure: (not failure.resolution, -failure.id))[:MAX_FAILURES_SHOWN]
+    failures = [{"resolution": _line(row.resolution or ""), "failure": _line(row.description)} for row in shown]
+    lesson = _line(mask_text(complete(llm, INSTRUCTIONS, as_data(failures=failures))))
+    if not lesson:
+        raise ModelError("The model's answer was empty.")
+    return replace(proposal, lesson=lesson)
+
+
+def store(tx: Transaction, proposals: Sequence[Proposal]) -> Iterator[tuple[str, Proposal]]:
+    """Each with its lesson's ref, but for those that another process has stored since they were found."""
+    departments = {proposal.department for proposal in proposals}
+    cited = {department: _lessons_so_far(tx.connection, department, tx.now)[0] for department in departments}
+    for proposal in proposals:
+        if cited[proposal.department].isdisjoint(failure.id for failure in proposal.failures):
+            fields = proposal.lesson, proposal.evidence, proposal.department, PROPOSED_CONFIDENCE
+            yield f"lesson:{lessons.add(tx, *fields, proposed=True)}", proposal
+
+
+def accept(tx: Transaction, lesson_id: int) -> None:
+    row = row_by_id(tx.connection, Scope(), "lesson", tables.lessons, lesson_id)
+    if row.proposed:
+        confidence = row.confidence if row.confidence >= lessons.ACTIVE_FROM else PROPOSED_CONFIDENCE
+        tx.update("lesson", tables.lessons, row, "accepted", proposed=False, confidence=confidence, updated_at=tx.now)
+
+
+def reject(tx: Transaction, lesson_id: int) -> None:
+    """It is kept, with no confidence, so that the same failures do not bring it back."""
+    row = row_by_id(tx.connection, Scope(), "lesson", tables.lessons, lesson_id)
+    if not row.proposed:
+        raise InvalidInput(f"lesson:{lesson_id} is not a proposal. Give it counter-evidence, or supersede it.")
+    tx.update("lesson", tables.lessons, row, "rejected", confidence=0.0)
+
+
+def _recent_failures(connection: Connection, owned: Scope, now: datetime) -> dict[str, list[AnyRow]]:
+    """Repeats that were folded are among them, so that folding changes no cluster."""
+    events, heirs = tables.events, tables.events.alias()
+    recent = within(owned, events.c.department), events.c.failure, events.c.at >= now - WINDOW
+    folded_into = select("event:" + heirs.c.id.cast(events.c.superseded_by.type)).where(heirs.c.repeats > 1)
+    texts = (func.substr(events.c[name], 1, 2 * MAX_CHARS).label(name) for name in ("description", "resolution"))
+    query = select(events.c.id, events.c.department, *texts).where(
+        *recent, holds(events, now) | events.c.superseded_by.in_(folded_into)
+    )
+    failures = defaultdict(list)
+    for row in connection.execute(query.order_by(events.c.id)):
+        failures[row.department].append(row)
+    return failures
+
+
+def _recurring(failures: Sequence[AnyRow], analyser: Analyser) -> Iterator[list[AnyRow]]:
+    """Amounts, dates and case numbers change from one occurrence to the next, so only words are compared."""
+    alike: dict[frozenset[str], list[AnyRow]] = defaultdict(list)
+    for failure in failures:
+        terms = analyser.terms(f"{failure.description} {failure.resolution or ''}")
+        alike[frozenset(filter(str.isalpha, terms)) or frozenset([failure.description])].append(failure)
+    texts = list(alike)
+    for positions in cluster(texts):
+        group = sorted((failure for position in positions for failure in alike[texts[position]]), key=lambda f: f.id)
+        if len(group) >= RECURRING_FROM:
+            yield group
+
+
+def _plain_lesson(failures: Sequence[AnyRow]) -> str:
+    """The commonest resolution, or the newest of those that tie, with the failure that it put right."""
+    resolutions = Counter(wording_key(failure.resolution) for failure in failures if failure.resolution)
+    typical = max(reversed(failures), key=lambda failure: resolutions[wording_key(failure.resolution or "")])
+    if typical.resolution:
+        return f"{_line(typical.resolution)} (Recurring failure: {_line(typical.description)})"
+    return f"Recurring failure, with no resolution yet: {_line(typical.description)}"
+
+
+def _lessons_so_far(connection: Connection, department: str, now: datetime) -> tuple[set[int], set[str], int]:
+    """The events that a department's lessons cite, the lessons' keys, and how many proposals await an answer."""
+    table = tables.lessons
+    own = table.c.department == department
+    texts = connection.scalars(select(tables.lesson_evidence.c.text).join(table).where(own))
+    cited = {int(event_id) for text in texts for event_id in _EVENT_REF.findall(text)}
+    waiting = select(func.count()).where(own, table.c.proposed, table.c.confidence > 0, holds(table, now))
+    return cited, set(connection.scalars(select(table.c.key).where(own))), connection.execute(waiting).scalar_one()
+
+
+def _line(text: str) -> str:
+    return shorten(one_line(text), MAX_CHARS)

@@ -1,7 +1,110 @@
 """Operations on the server's keys."""
 
-from legajo.operations.core import Operations
+import hashlib
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from legajo.access import Caller, Role
+from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
+from legajo.operations.core import Name, Operations, operation
+from legajo.records import Record
+from legajo.storage.tables.keys import keys
+from legajo.text import one_line
+
+PREFIX = "lgj_"
+LIVE = keys.c.revoked_at.is_(None)
+
+
+class Key(Record):
+    """With no `departments` it has all; with no `bases`, those of its departments. An `agent` sets both."""
+
+    id: int
+    name: str
+    role: Role
+    departments: tuple[str, ...] | None
+    bases: tuple[str, ...] | None
+    agent: str | None
+    author: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    secret: str
+    """Shown this once. Only its hash is stored."""
 
 
 class KeyOperations(Operations):
-    pass
+    @operation("admin")
+    def add_key(
+        self,
+        name: Name,
+        role: Role = "agent",
+        *,
+        departments: Sequence[str] | str | None = None,
+        bases: Sequence[str] | str | None = None,
+        agent: str | None = None,
+    ) -> NewKey:
+        """Make a key with a role, departments and bases, or for an agent's profile. Its secret is shown only now.
+
+        A key cannot make one that reaches further than itself.
+        """
+        if not (name := one_line(name)):
+            raise InvalidInput('A key needs a name, such as "ventas-bot".')
+        holder = Caller(name, role, _names(departments), _names(bases))
+        if agent is not None:
+            if role == "admin" or not holder.unrestricted:
+                raise InvalidInput("A key for an agent takes its department and bases from the profile. Give no more.")
+            if not self._caller.unrestricted:
+                raise Forbidden("A profile can be widened later, so only an admin of everything makes its key.")
+            agent = self._profile_name(agent)
+        if not self._reaches(holder.departments, holder.bases):
+            raise Forbidden(f"{self._caller.name} cannot make a key wider than itself. Name its departments and bases.")
+        secret = PREFIX + secrets.token_urlsafe(32)
+        with self._writing() as tx:
+            if stored(tx.connection, LIVE, keys.c.name == name):
+                raise Conflict(f'There is a key called "{name}". Revoke it, or use another name.')
+            scope = {"departments": holder.departments, "bases": holder.bases, "agent": agent}
+            key_id = tx.insert(keys, name=name, digest=secret_digest(secret), role=role, **scope)
+            (key,) = stored(tx.connection, keys.c.id == key_id)
+        return NewKey(**dict(key), secret=secret)
+
+    @operation("admin", writes=False)
+    def list_keys(self) -> list[Key]:
+        """The keys that reach no further than the caller, revoked ones included, without their secrets."""
+        with self._reading() as connection:
+            return [key for key in stored(connection) if self._reaches(key.departments, key.bases)]
+
+    @operation("admin")
+    def revoke_key(self, name: Name) -> None:
+        """Make a key stop working at once. What it wrote stays."""
+        with self._writing() as tx:
+            found = stored(tx.connection, LIVE, keys.c.name == one_line(name))
+            if not found or not self._reaches(found[0].departments, found[0].bases):
+                raise NotFound(f'No key in use is called "{name}". See `legajo key list`.')
+            tx.connection.execute(keys.update().where(keys.c.id == found[0].id).values(revoked_at=tx.now))
+
+    def _reaches(self, departments: Sequence[str] | None, bases: Sequence[str] | None) -> bool:
+        pairs = ((self._caller.departments, departments), (self._caller.bases, bases))
+        return all(own is None or (other is not None and set(other) <= set(own)) for own, other in pairs)
+
+    def _profile_name(self, agent: str) -> str:
+        from legajo.operations.agents import AgentOperations
+
+        return AgentOperations(self._services, self._caller).get_agent(agent).name
+
+
+def secret_digest(secret: str) -> str:
+    # 32 random bytes cannot be guessed, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def stored(connection: Connection, *conditions: ColumnElement[bool]) -> list[Key]:
+    return [Key(**row._mapping) for row in connection.execute(select(keys).where(*conditions).order_by(keys.c.id))]
+
+
+def _names(names: Sequence[str] | str | None) -> tuple[str, ...] | None:
+    return None if names is None else (names,) if isinstance(names, str) else tuple(names)

@@ -1,0 +1,37 @@
+"""The application: its routes, what guards them, and what runs beside them."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from legajo.operations.background import Background
+from legajo.server import api, health, problems
+from legajo.server.context import Server
+from legajo.server.guard import Guard
+from legajo.server.identity import Doorkeeper
+from legajo.workspace import Workspace
+
+
+def create_app(workspace: Workspace, *, loopback: bool = True, background: bool = True) -> FastAPI:
+    """`loopback` says that only this machine can connect. Without `background`, nothing runs between requests."""
+    upkeep = Background(workspace) if background else None
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        async with AsyncExitStack() as running:
+            if upkeep:
+                running.enter_context(upkeep)
+            yield
+
+    # FastAPI's own documentation pages load their scripts from another site.
+    app = FastAPI(title="Legajo", version=version("legajo"), lifespan=lifespan, docs_url=None, redoc_url=None)
+    app.state.server = Server(workspace, Doorkeeper(workspace, loopback=loopback), loopback, upkeep)
+    app.state.metrics = health.Metrics()
+    problems.install(app)
+    api.install(app)
+    app.include_router(health.router)
+    app.add_middleware(Guard, settings=workspace._services.settings.server)
+    app.add_middleware(health.Measuring, metrics=app.state.metrics)
+    return app

@@ -1,0 +1,39 @@
+"""Threads in separate lanes, so that slow work queues behind its own kind and holds up nothing else."""
+
+import os
+from collections.abc import Callable
+from typing import Literal, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+
+from legajo.operations.core import Operation
+
+T = TypeVar("T")
+Lane = Literal["access", "read", "write", "search", "bulk", "chat"]
+
+_THREADS: dict[Lane, int] = {
+    "access": 4,
+    "read": 8,
+    "write": 8,
+    "search": min(max(os.cpu_count() or 1, 4), 16),
+    "bulk": 2,
+    "chat": 32,
+}
+_SLOW: dict[Lane, set[str]] = {
+    "search": {"find", "build_brief", "check", "start_task", "submit_attempt"},
+    "bulk": {"add_texts", "upload", "sync", "remove_base", "consolidate", "forget", "doctor", "evaluate"},
+    "chat": {"ask", "run_task", "finish_task"},
+}
+
+
+def lane_of(operation: Operation) -> Lane:
+    ordinary: Lane = "write" if operation.writes else "read"
+    return next((lane for lane, names in _SLOW.items() if operation.name in names), ordinary)
+
+
+class Lanes:
+    def __init__(self) -> None:
+        self.limiters = {lane: CapacityLimiter(threads) for lane, threads in _THREADS.items()}
+
+    async def run(self, lane: Lane, work: Callable[[], T]) -> T:
+        return await to_thread.run_sync(work, limiter=self.limiters[lane])

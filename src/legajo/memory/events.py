@@ -32,6 +32,10 @@ class Event(MemoryRecord):
     repeats: int
 
 
+def names_a_failure(event_type: str) -> bool:
+    return bool(_FAILURE_TYPE.search(fold(event_type)))
+
+
 def log(
     tx: Transaction,
     event_type: str,
@@ -58,7 +62,7 @@ def log(
         data=data,
         at=at or tx.now,
         key=key,
-        failure=bool(_FAILURE_TYPE.search(fold(event_type))) if failure is None else failure,
+        failure=names_a_failure(event_type) if failure is None else failure,
         links=list(links),
     )
 

@@ -98,9 +98,12 @@ class Notebook:
             status = path.stat()
             if status.st_size > 4 * notes.MAX_NOTE_CHARS:
                 raise _too_long()
-            content = _within_limit(decode(path.read_bytes()))
+            raw = path.read_bytes()
         except OSError as error:
             raise UnreadableDocument(f"It cannot be read: {error.strerror}. Check its permissions.") from error
+        row = notes.row_named(tx.connection, name)
+        as_stored = row is not None and row.content is not None and row.content.encode() == raw
+        content = raw.decode() if as_stored else _within_limit(decode(raw))
         return notes.store(tx, name, content, signature(status))
 
     def _put(self, name: str, content: str | None) -> str:

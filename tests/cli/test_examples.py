@@ -1,0 +1,36 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+DEMO = Path(__file__).parents[2] / "examples" / "demo.py"
+pytestmark = pytest.mark.folder_only
+
+
+def demo(*args):
+    return subprocess.run([sys.executable, DEMO, *args], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("options", "shown", "hidden"),
+    [
+        ([], ["carta-de-despido", "Detallar cada hecho", "Luis Ferreiro"], ["Ana Soler", "Vilaboa"]),
+        (["--english"], ["renewal-quote", "written approval", "Luis Okafor"], ["Ana Whitlow", "Oakhaven"]),
+    ],
+)
+def test_the_demo_prints_its_departments_brief(root, open_workspace, options, shown, hidden):
+    done = demo(*options, "--workspace", root)
+    assert done.returncode == 0, done.stderr
+    assert [text for text in shown + hidden if text in done.stdout] == shown
+    best, *_, worst = (each for each in open_workspace().memory.list_playbooks() if not each.draft)
+    assert [(each.successes, each.failures, each.needs_review) for each in (best, worst)] == [
+        (45, 3, False),
+        (12, 11, True),
+    ]
+
+
+def test_the_demo_keeps_out_of_a_folder_in_use(root):
+    (root / "mine.md").write_text("real")
+    assert "is not empty" in demo("--workspace", root).stderr
+    assert [file.name for file in root.iterdir()] == ["mine.md"]

@@ -1,0 +1,1 @@
+"""How often the holdout's verdict is right."""

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from legajo.access import Scope
 from legajo.config import ChatSettings
 from legajo.errors import InvalidInput, ModelError
+from legajo.learning import PASSED_LATER
 from legajo.learning.clusters import cluster
 from legajo.learning.prompts import MAX_FAILURES_SHOWN, as_data
 from legajo.memory import lessons
@@ -105,8 +106,10 @@ def _recent_failures(connection: Connection, owned: Scope, now: datetime) -> dic
     events, heirs = tables.events, tables.events.alias()
     recent = within(owned, events.c.department), events.c.failure, events.c.at >= now - WINDOW
     folded_into = select("event:" + heirs.c.id.cast(events.c.superseded_by.type)).where(heirs.c.repeats > 1)
-    texts = (func.substr(events.c[name], 1, 2 * MAX_CHARS).label(name) for name in ("description", "resolution"))
-    query = select(events.c.id, events.c.department, *texts).where(
+    advice = case((~events.c.resolution.startswith(PASSED_LATER), events.c.resolution))
+    texts = {"description": events.c.description, "resolution": advice}
+    openings = (func.substr(text, 1, 2 * MAX_CHARS).label(name) for name, text in texts.items())
+    query = select(events.c.id, events.c.department, events.c.links, *openings).where(
         *recent, holds(events, now) | events.c.superseded_by.in_(folded_into)
     )
     failures = defaultdict(list)
@@ -124,8 +127,13 @@ def _recurring(failures: Sequence[AnyRow], analyser: Analyser) -> Iterator[list[
     texts = list(alike)
     for positions in cluster(texts):
         group = sorted((failure for position in positions for failure in alike[texts[position]]), key=lambda f: f.id)
-        if len(group) >= RECURRING_FROM:
+        if len(set(map(_occasion, group))) >= RECURRING_FROM:
             yield group
+
+
+def _occasion(failure: AnyRow) -> str:
+    """The failures of one task are one occasion, however many attempts it took."""
+    return next((ref for ref in failure.links if ref.startswith("task:")), f"event:{failure.id}")
 
 
 def _plain_lesson(failures: Sequence[AnyRow]) -> str:

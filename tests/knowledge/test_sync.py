@@ -7,7 +7,9 @@ import unicodedata
 import pytest
 
 from legajo import Caller
+from legajo.access import Scope
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
+from legajo.knowledge import documents
 
 
 @pytest.fixture
@@ -207,3 +209,11 @@ def test_a_base_belongs_to_its_department(ws, docs):
         sales.add_texts("cases", {"1": "otter"})
     with pytest.raises(Forbidden, match="role admin"):
         sales.add("docs", docs)
+
+
+def test_a_file_overwritten_with_a_forgotten_document_keeps_neither_text(ws, docs):
+    ws.add("docs", write(docs, {"b.md": "otter"}))
+    with ws._writing() as tx:
+        documents.forget(tx, [documents.listed(tx.connection, Scope())[0].id])
+    write(docs, {"b.md": "walrus"})
+    assert (found(ws, "walrus"), found(ws, "otter"), paths(ws)) == (set(), set(), set())

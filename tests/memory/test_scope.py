@@ -124,3 +124,11 @@ def test_a_warning_does_not_name_another_departments_note(ws, root, found):
 def test_an_unknown_role_is_refused():
     with pytest.raises(InvalidInput, match="Roles: reader, agent, admin"):
         Caller("someone", "root")
+
+
+def test_only_the_departments_that_a_caller_sees_are_listed(ws, memory):
+    fill(memory)
+    memory.log_event("info", "", "for everyone")
+    ws.save_base("prices", department="ventas")
+    assert memory.list_departments() == ["legal", "ventas"]
+    assert view(ws, "legal/acme").memory.list_departments() == ["legal", "legal/acme"]

@@ -110,7 +110,8 @@ class OriginSync:
         if row is None and self._is_forgotten(path):
             return
         if read.outcome is not None:
-            documents.store(tx, row, read.outcome, base_id=self._origin.base_id, origin_id=self._origin.id, **identity)
+            place = {"base_id": self._origin.base_id, "origin_id": self._origin.id}
+            documents.store(tx, row, read.outcome, None, **place, **identity)
             error = read.outcome if isinstance(read.outcome, str) else None
             self._note(self._report.updated if row else self._report.added, path, error)
         elif row and read.renamed_from:

@@ -70,7 +70,8 @@ def log(
 def with_key(connection: Connection, department: str, key: str | None) -> int | None:
     if key is None:
         return None
-    return connection.scalar(select(events.c.id).where(events.c.department == department, events.c.key == key))
+    earlier = connection.scalar(select(events.c.id).where(events.c.department == department, events.c.key == key))
+    return None if earlier is None else int(earlier)
 
 
 def of_type(connection: Connection, event_type: str) -> ColumnElement[bool]:

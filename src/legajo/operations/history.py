@@ -2,12 +2,16 @@
 
 import re
 
+from sqlalchemy import select, union
+
 from legajo.dates import When
 from legajo.errors import NotFound
+from legajo.knowledge import bases
 from legajo.memory import lifetime, refs
 from legajo.memory.common import row_by_id
 from legajo.memory.refs import Change
 from legajo.operations.core import Count, Operations, operation
+from legajo.storage.queries import within
 from legajo.storage.tables.tasks import tasks
 
 
@@ -28,6 +32,16 @@ class HistoryOperations(Operations):
             if (document := documents.by_refs(connection, self._caller.scope(), [ref]).get(ref)) is None:
                 raise NotFound(f"No {ref}. See `legajo base show BASE`.")
             return refs.changes_of(connection, "document", document.id, limit, offset)
+
+    @operation()
+    def list_departments(self) -> list[str]:
+        """The caller's own departments, and those that it sees which have a memory, a task or a base."""
+        scope = self._caller.scope()
+        self._services.notebook.scan(scope)
+        owners = [select(t.c.department).where(within(scope, t.c.department)) for t in (*refs.TABLES.values(), tasks)]
+        with self._reading() as connection:
+            used = {*connection.scalars(union(*owners)), *(row.department for row in bases.visible(connection, scope))}
+        return sorted(used.union(self._caller.departments or ()) - {""})
 
     @operation("agent")
     def supersede(self, old: str, new: str | None) -> None:

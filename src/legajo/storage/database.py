@@ -3,16 +3,17 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, func, make_url, select
+from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
 
-from legajo.errors import ConfigError, StorageError
+from legajo.errors import ConfigError, LegajoError, LimitExceeded, StorageError
+from legajo.storage.tables import metadata
 
 WRITE_WAIT_SECONDS = 120
 _dump_json = partial(json.dumps, ensure_ascii=False)
@@ -28,6 +29,7 @@ class Database:
     def __init__(self, engine: Engine, label: str) -> None:
         self.engine = engine
         self.label = label
+        self._threads = threading.RLock()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -35,26 +37,52 @@ class Database:
             yield connection
 
     @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A read in which every statement sees what the first one saw, whatever is written meanwhile."""
+        with self._translating_errors(), self.engine.connect() as connection:
+            self._begin_snapshot(connection)
+            yield connection
+
+    @contextmanager
     def write(self) -> Iterator[Connection]:
-        """A transaction that is committed on leaving, or rolled back by an exception."""
+        """A transaction that is on disk on leaving, or rolled back by an exception."""
         with self._translating_errors(), self._turn_to_write() as connection:
             yield connection
+
+    def scrub(self) -> None:
+        """Give up the space that deleted rows still take. Never call it inside a read or a write."""
+        raise NotImplementedError
 
     def close(self) -> None:
         self.engine.dispose()
 
+    def _begin_snapshot(self, connection: Connection) -> None:
+        raise NotImplementedError
+
     def _turn_to_write(self) -> AbstractContextManager[Connection]:
         raise NotImplementedError
 
-    def _explain(self, cause: BaseException) -> StorageError:
+    def _explain(self, cause: BaseException) -> LegajoError:
         raise NotImplementedError
+
+    def _busy(self) -> StorageError:
+        return StorageError(f"Another writer or reader has kept {self.label} locked for too long. Try again.")
+
+    @contextmanager
+    def _turn_among_threads(self) -> Iterator[None]:
+        if not self._threads.acquire(timeout=WRITE_WAIT_SECONDS):
+            raise self._busy()
+        try:
+            yield
+        finally:
+            self._threads.release()
 
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except Timeout as error:
-            raise StorageError(f"Another process has kept {self.label} locked for too long. Try again.") from error
+            raise self._busy() from error
         except exc.DBAPIError as error:
             raise self._explain(error.orig or error) from error
         except (OSError, sqlite3.Error) as error:
@@ -65,10 +93,11 @@ class SqliteDatabase(Database):
     def __init__(self, path: Path, synchronous: Literal["FULL", "NORMAL"] = "FULL") -> None:
         url = URL.create("sqlite", database=str(path))
         connect_args = {"timeout": WRITE_WAIT_SECONDS, "isolation_level": None}
-        engine = create_engine(url, connect_args=connect_args, max_overflow=-1, json_serializer=_dump_json)
+        engine = create_engine(
+            url, connect_args=connect_args, max_overflow=-1, json_serializer=_dump_json, hide_parameters=True
+        )
         super().__init__(engine, str(path))
         self.path = path
-        self._threads = threading.RLock()
         # SQLite before 3.51.3 can damage a WAL file when a checkpoint meets another process's commit.
         self._processes = FileLock(path.with_name(f".{path.name}.lock"), timeout=WRITE_WAIT_SECONDS)
 
@@ -77,22 +106,34 @@ class SqliteDatabase(Database):
             if connection.execute("PRAGMA journal_mode").fetchone()[0] != "wal":
                 with self.exclusive():
                     connection.execute("PRAGMA journal_mode = WAL")
-            for pragma in (f"synchronous = {synchronous}", "foreign_keys = ON", "secure_delete = ON"):
+            # On macOS a plain fsync stops at the drive's cache.
+            durability = f"synchronous = {synchronous}", "fullfsync = ON"
+            for pragma in (*durability, "foreign_keys = ON", "secure_delete = ON"):
                 connection.execute(f"PRAGMA {pragma}")
 
     @contextmanager
     def exclusive(self) -> Iterator[None]:
         """Keep every other writer out, in this process and in others."""
-        with self._threads, self._processes.acquire(poll_interval=0.002):
+        with self._translating_errors(), self._turn_among_threads(), self._processes.acquire(poll_interval=0.002):
             yield
+
+    def scrub(self) -> None:
+        with self._translating_errors(), self.engine.connect() as connection, self.exclusive():
+            connection.exec_driver_sql("VACUUM")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").one().busy:
+                raise self._busy()
+
+    def _begin_snapshot(self, connection: Connection) -> None:
+        connection.exec_driver_sql("BEGIN")
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[Connection]:
-        with self.exclusive(), self.engine.begin() as connection:
+        # Connect first: the pool's first connection holds up the others, and may itself need the lock.
+        with self.engine.connect() as connection, self.exclusive(), connection.begin():
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def _explain(self, cause: BaseException) -> StorageError:
+    def _explain(self, cause: BaseException) -> LegajoError:
         if getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
             return DamagedDatabase(f"{self.label} is damaged ({cause}). Restore a backup with `legajo restore`.")
         return StorageError(
@@ -101,34 +142,101 @@ class SqliteDatabase(Database):
         )
 
 
+# Each schema is a workspace, with turns of its own. The keepalives free the turn of a machine that has vanished.
+_TAKE_TURN = text(f"""
+    SELECT set_config('lock_timeout', '{WRITE_WAIT_SECONDS}s', true),
+        set_config('tcp_keepalives_idle', '20', true), set_config('tcp_keepalives_interval', '5', true),
+        set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+        pg_advisory_xact_lock(hashtext('legajo ' || current_schema()), :lock)
+""")
+_CONNECTION_DEFAULTS = {
+    "application_name": "legajo",
+    "client_encoding": "utf8",
+    "connect_timeout": "10",
+    "keepalives_idle": "20",
+    "keepalives_interval": "5",
+}
+_FIX_BY_SQLSTATE = {
+    "25006": "It is read-only: connect to the primary server.",
+    "3F000": "Create the schema that the URL's search_path names.",
+    "42501": "Grant this user CREATE and USAGE on the schema, or make it the database's owner.",
+    "42P07": "Something else keeps its tables there. Give Legajo a database or a schema of its own.",
+    "53100": "What was stored is whole. Make room on the server's disk.",
+}
+
+
 class PostgresDatabase(Database):
     """`lock` numbers the advisory lock on which this database's writers take turns."""
 
-    def __init__(self, address: str, lock: int = 1) -> None:
+    def __init__(self, address: str | URL, lock: int = 1) -> None:
+        url = _postgres_url(address)
         try:
-            url = make_url(address)
-            if url.get_backend_name() not in ("postgresql", "postgres"):
-                raise ValueError(url.get_backend_name())
             engine = create_engine(
-                url.set(drivername="postgresql+psycopg"),
+                url.update_query_dict({**_CONNECTION_DEFAULTS, **url.query}),
+                # A writer must see what the one before it committed while it waited.
+                isolation_level="READ COMMITTED",
                 pool_pre_ping=True,
-                max_overflow=40,
+                # With no ceiling, a thread that holds one connection never waits for a second.
+                max_overflow=-1,
+                pool_size=10,
                 json_serializer=_dump_json,
-                connect_args={"connect_timeout": 10},
+                hide_parameters=True,
+                # A plan kept from when a table was small is slow once it has grown.
+                connect_args={"prepare_threshold": None},
             )
-        except (exc.ArgumentError, ValueError) as error:
-            raise ConfigError('"database" must look like postgresql://user:password@host/name.') from error
+        except exc.ArgumentError as error:
+            raise _malformed_url() from error
         except ImportError as error:
             raise ConfigError("PostgreSQL needs an extra: pip install 'legajo[postgres]'.") from error
-        super().__init__(engine, url.render_as_string(hide_password=True))
+        # The query can hold a password too.
+        super().__init__(engine, url.set(drivername="postgresql", query={}).render_as_string(hide_password=True))
         self._lock = lock
+
+        @event.listens_for(engine, "connect")
+        def check_encoding(connection: Any, _: Any) -> None:
+            if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+                raise ConfigError(f"{self.label} stores text as {encoding}. Create a database with ENCODING 'UTF8'.")
+
+    def scrub(self) -> None:
+        self.vacuum(metadata.tables)
+
+    def vacuum(self, tables: Iterable[str]) -> None:
+        with self.read() as connection:
+            names = ", ".join(map(connection.dialect.identifier_preparer.quote, tables))
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(f"VACUUM (ANALYZE) {names}")
+
+    def _begin_snapshot(self, connection: Connection) -> None:
+        connection.execution_options(isolation_level="REPEATABLE READ")
 
     @contextmanager
     def _turn_to_write(self) -> Iterator[Connection]:
-        with self.engine.begin() as connection:
-            connection.execute(select(func.pg_advisory_xact_lock(0x4C474A4F, self._lock)))
+        # Threads queue here, so that they do not each hold a connection while they wait.
+        with self._turn_among_threads(), self.engine.begin() as connection:
+            connection.execute(_TAKE_TURN, {"lock": self._lock})
             yield connection
 
-    def _explain(self, cause: BaseException) -> StorageError:
-        reason = str(cause).strip().partition("\n")[0]
-        return StorageError(f"Could not use {self.label}: {reason}. Check that the server is up, and try again.")
+    def _explain(self, cause: BaseException) -> LegajoError:
+        state = getattr(cause, "sqlstate", None) or ""
+        reason = str(cause).strip().partition("\n")[0].rstrip(".")
+        if state == "55P03":
+            return self._busy()
+        if state == "54000":
+            return LimitExceeded(f"A name is too long for PostgreSQL: {reason}. Shorten it.")
+        fix = _FIX_BY_SQLSTATE.get(state, "Check that the server is up and that the URL is right, and try again.")
+        return StorageError(f"Could not use {self.label}: {reason}. {fix}")
+
+
+def _postgres_url(address: str | URL) -> URL:
+    try:
+        url = make_url(address.strip() if isinstance(address, str) else address)
+    except (exc.ArgumentError, ValueError):
+        raise _malformed_url() from None  # the cause would quote the password
+    if url.get_backend_name().lower() not in ("postgresql", "postgres") or "@" in f"{url.host}{url.database}":
+        raise _malformed_url()
+    return url.set(drivername="postgresql+psycopg")
+
+
+def _malformed_url() -> ConfigError:
+    return ConfigError(
+        '"database" must look like postgresql://user:password@host/name, with an @ in the password written as %40.'
+    )

@@ -3,15 +3,27 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from typing import Any
+from uuid import uuid4
 
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Insert, Table, bindparam
 
 from legajo.storage.queries import AnyRow, batches
 from legajo.storage.tables.core import changes, history
 
 Values = Mapping[str, Any]
+# Building a statement costs more than running it, so those of every write are built once.
+_RECORD, _TOUCH = history.insert(), changes.insert()
+_UNTOUCH = changes.delete().where(
+    changes.c.kind == bindparam("kind"), changes.c.item_id.in_(bindparam("ids", expanding=True))
+)
+
+
+@cache
+def _insertion(table: Table) -> Insert:
+    return table.insert().returning(table.c.id)
 
 
 @dataclass(frozen=True)
@@ -23,13 +35,27 @@ class Transaction:
     def insert(self, table: Table, **values: Any) -> int:
         """Add a row to a record table, and return its id."""
         row = {"author": self.author, "created_at": self.now, **values}
-        return int(self.connection.execute(table.insert().returning(table.c.id), row).scalar_one())
+        return int(self.connection.execute(_insertion(table), row).scalar_one())
 
     def create(self, kind: str, table: Table, **values: Any) -> int:
         """`insert`, with its history row."""
         item_id = self.insert(table, **values)
         self.record(kind, item_id, "created", None, values)
         return item_id
+
+    def create_many(self, kind: str, table: Table, rows: Sequence[Values]) -> list[int]:
+        """`create` in a few statements, for rows that have the same keys. The ids are in the rows' order."""
+        if not rows:
+            return []
+        stamp = {"author": self.author, "created_at": self.now}
+        stamped = [{"uuid": str(uuid4()), **stamp, **row} for row in rows]
+        inserted = self.connection.execute(table.insert().returning(table.c.uuid, table.c.id), stamped)
+        by_uuid = {row.uuid: row.id for row in inserted}
+        ids = [by_uuid[row["uuid"]] for row in stamped]
+        entries = [self._entry(kind, item_id, "created", None, row) for item_id, row in zip(ids, rows, strict=True)]
+        self.connection.execute(_RECORD, entries)
+        self.touch(kind, ids)
+        return ids
 
     def update(self, kind: str, table: Table, row: AnyRow, action: str, **values: Any) -> None:
         """Change `row` and record what differs. If nothing does, nothing is written."""
@@ -39,15 +65,14 @@ class Transaction:
             self.record(kind, row.id, action, {name: row._mapping[name] for name in after}, after)
 
     def record(self, kind: str, item_id: int, action: str, before: Values | None, after: Values | None) -> None:
-        entry = {"kind": kind, "item_id": item_id, "action": action, "author": self.author, "at": self.now}
-        self.connection.execute(history.insert(), entry | to_jsonable_python({"before": before, "after": after}))
+        self.connection.execute(_RECORD, self._entry(kind, item_id, action, before, after))
         self.touch(kind, [item_id])
 
     def touch(self, kind: str, item_ids: Sequence[int]) -> None:
         """Give the items new change numbers, so that the index reads them again."""
         for batch in batches(item_ids):
-            self.connection.execute(changes.delete().where(changes.c.kind == kind, changes.c.item_id.in_(batch)))
-            self.connection.execute(changes.insert(), [{"kind": kind, "item_id": item_id} for item_id in batch])
+            self.connection.execute(_UNTOUCH, {"kind": kind, "ids": batch})
+            self.connection.execute(_TOUCH, [{"kind": kind, "item_id": item_id} for item_id in batch])
 
     def erase(self, kind: str, table: Table, item_ids: Sequence[int]) -> None:
         """Delete records along with their history."""
@@ -55,3 +80,7 @@ class Transaction:
             self.connection.execute(table.delete().where(table.c.id.in_(batch)))
             self.connection.execute(history.delete().where(history.c.kind == kind, history.c.item_id.in_(batch)))
         self.touch(kind, item_ids)
+
+    def _entry(self, kind: str, item_id: int, action: str, before: Values | None, after: Values | None) -> Values:
+        entry = {"kind": kind, "item_id": item_id, "action": action, "author": self.author, "at": self.now}
+        return {**entry, **to_jsonable_python({"before": before, "after": after})}

@@ -1,7 +1,9 @@
 """Giving vectors to the passages that have none from the present embedder."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 from sqlalchemy import select
@@ -10,13 +12,15 @@ from legajo.errors import ModelError
 from legajo.models.embedder import Embedder
 from legajo.search.feed import Progress
 from legajo.search.index.index import Index
+from legajo.search.index.postings import Slots
 from legajo.search.index.tables import passages, slots
-from legajo.search.index.vectors import Floats
+from legajo.search.index.vectors import Floats, are_unit
 from legajo.search.index.writer import searched_text
 from legajo.storage.queries import AnyRow, batches
 
 PASSAGES_TO_A_COMMIT = 256
 FAILURES_IN_A_ROW = 3
+LATEST_CONSIDERED = 2000
 
 
 @dataclass
@@ -30,23 +34,54 @@ class Backlog:
 def embed_pending(
     index: Index, embedder: Embedder, *, max_terms: int | None = None, progress: Progress | None = None
 ) -> Backlog:
-    """Embed what is pending, the latest slots first, up to about `max_terms` words of it."""
+    """Embed what is pending, sharing it with other workers. With `max_terms`, only about so many words of it."""
     with index.database.read() as connection:
         catalog = index.catalog(connection)
     pending = np.flatnonzero(catalog.used & ~catalog.embedded_by(embedder.fingerprint))[::-1]
     backlog = Backlog(len(pending))
-    if max_terms is not None:
-        pending = pending[np.cumsum(catalog.numbers["length"][pending] + 1) <= max_terms]
-    for done, batch in enumerate(batches(pending.tolist(), PASSAGES_TO_A_COMMIT)):
-        rows = _unembedded(index, embedder, batch)
-        vectors = _embed(embedder, rows, backlog)
-        if rows and not vectors:
-            break
-        _store(index, embedder, rows, vectors)
-        backlog.pending -= len(batch) - len(rows) + len(vectors)
-        if progress:
-            progress("Embedding", done * PASSAGES_TO_A_COMMIT + len(batch), len(pending))
+    turns: Generator[Sequence[int], None, None]
+    if max_terms is None:
+        turns = _claimed(index, pending.tolist())
+    else:
+        # A search waits for nobody: it embeds the latest writes itself, even if a worker has claimed them.
+        costs = catalog.numbers["length"] + 1
+        if costs[pending].sum() > max_terms:
+            pending = _latest(index, embedder, catalog.size)
+            pending = pending[np.cumsum(costs[pending]) <= max_terms]
+        turns = (batch for batch in batches(pending.tolist(), PASSAGES_TO_A_COMMIT))
+    done = 0
+    with closing(turns):  # so that an error gives up the claim at once
+        for batch in turns:
+            rows = _unembedded(index, embedder, batch)
+            if vectors := _embed(embedder, rows, backlog) if rows else {}:
+                _store(index, embedder, rows, vectors)
+            elif len(rows) >= FAILURES_IN_A_ROW:
+                break
+            backlog.pending -= len(batch) - len(rows) + len(vectors)
+            done += len(batch)
+            if progress:
+                progress("Embedding", done, len(pending))
+    if done and not backlog.pending and catalog.embedders.numbers.keys() - {"", embedder.fingerprint}:
+        index.drop_unused_vectors()
     return backlog
+
+
+def _claimed(index: Index, pending: list[int]) -> Generator[list[int], None, None]:
+    """Each share while it is held: first the free ones, and then those that others had, in case they died."""
+    shares = {number: list(share) for number, share in groupby(pending, lambda slot: slot // PASSAGES_TO_A_COMMIT)}
+    for wait in (False, True):
+        for number in list(shares):
+            with index.claim(number, wait) as held:
+                if held:
+                    yield shares.pop(number)
+
+
+def _latest(index: Index, embedder: Embedder, size: int) -> Slots:
+    """By the time of writing, since a new passage may be in an old slot."""
+    waiting = select(slots.c.id).where(slots.c.kind != "", slots.c.embedder != embedder.fingerprint, slots.c.id < size)
+    with index.database.read() as connection:
+        ids = connection.scalars(waiting.order_by(slots.c.version.desc()).limit(LATEST_CONSIDERED)).all()
+    return np.array(ids, np.intp)
 
 
 def _unembedded(index: Index, embedder: Embedder, batch: Sequence[int]) -> Sequence[AnyRow]:
@@ -59,17 +94,24 @@ def _unembedded(index: Index, embedder: Embedder, batch: Sequence[int]) -> Seque
 
 def _embed(embedder: Embedder, rows: Sequence[AnyRow], backlog: Backlog) -> dict[int, Floats]:
     try:
-        return dict(zip((row.id for row in rows), embedder.embed_passages(list(map(searched_text, rows))), strict=True))
+        return dict(zip((row.id for row in rows), _vectors_of(embedder, rows), strict=True))
     except ModelError:
         pass  # one bad text must not hold back the others, so try each alone
     vectors, in_a_row = {}, 0
     for row in rows:
         try:
-            vectors[row.id], in_a_row = embedder.embed_passages([searched_text(row)])[0], 0
+            vectors[row.id], in_a_row = _vectors_of(embedder, [row])[0], 0
         except ModelError as error:
             backlog.failures[row.ref], in_a_row = str(error), in_a_row + 1
             if in_a_row == FAILURES_IN_A_ROW:
                 break
+    return vectors
+
+
+def _vectors_of(embedder: Embedder, rows: Sequence[AnyRow]) -> Floats:
+    vectors = embedder.embed_passages(list(map(searched_text, rows)))
+    if not are_unit(vectors).all():
+        raise ModelError("The embedder gave an empty vector. Check the model in [embedder].")
     return vectors
 
 

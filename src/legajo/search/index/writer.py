@@ -15,7 +15,16 @@ from legajo.storage.queries import AnyRow, batches
 from legajo.text import digest
 
 ANCHOR, LINK = "@", ">"
-_FREE = {"kind": "", "item_id": 0, "owner": "", "type": "", "significance": 0, "length": 0, "embedder": ""}
+_FREE = {
+    "kind": "",
+    "item_id": 0,
+    "owner": "",
+    "type": "",
+    "significance": 0,
+    "length": 0,
+    "aside": False,
+    "embedder": "",
+}
 
 
 def replace_items(

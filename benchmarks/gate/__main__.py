@@ -8,6 +8,7 @@ import json
 import random
 import re
 import statistics
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -65,7 +66,7 @@ def draw(rows: list[dict[str, str]], laws: Path, seed: int) -> list[Case]:
             "no such article": [str(last + step) for step in range(20, 60)],
         }
         cases.append(Case(row, kind, chance.choice(options[kind])))
-    return cases
+    return chance.sample(cases, len(cases))
 
 
 def line(name: str, cases: list[Case]) -> str:
@@ -104,7 +105,9 @@ def main() -> None:
     cases = draw([row for row in rows if row["split"] == options.split], laws, options.seed)
     with tempfile.TemporaryDirectory() as scratch, Workspace(options.workspace or scratch) as ws:
         ws.add(BASE, laws)
-        for case in cases:
+        for done, case in enumerate(cases):
+            if done % 20 == 0:
+                print(f"{done} of {len(cases)}", file=sys.stderr)
             started = time.perf_counter()
             case.verdict = ws.check(case.text, bases=[BASE])
             case.seconds = time.perf_counter() - started

@@ -12,7 +12,8 @@ from legajo.tasks.gate.shelf import OpenLaw
 _LINE_START = re.compile(r"(?:\A|\n)[ \t#*_>]*\Z")
 _TITLE_FOLLOWS = re.compile(r"[*_]*(?:[.:]| ?[-–—]|[ \t\r]*(?:\n|\Z))")
 _LAW_IN_PASSING = re.compile(
-    r"\b(?:(?:Ley|Código|Reglamento|Estatuto|Directiva|Decreto|Convenio) (?:del? |sobre |[A-Z(\d])|Constitución|\w+ Act\b)"
+    r"\b(?:(?:Ley|Código|Reglamento|Estatuto|Directiva|Decreto|Convenio) (?:del? |sobre |[A-Z(\d])"
+    r"|Constitución|\w+ Act\b)"
 )
 
 

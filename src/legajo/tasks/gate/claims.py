@@ -25,6 +25,20 @@ _CLAUSE_ENDS = [
     re.compile(pattern)
     for pattern in (r";", r",? (?:mientras que|whereas|while|pero|but) |, (?:y|e|and) ", r" (?:y|e|and) ", r",")
 ]
+# What introduced a reference, and is left hanging before the spaces that replaced it.
+_LEAD_IN = re.compile(
+    r"\b(?:(?:seg[uú]n|conforme|con arreglo|de acuerdo con|de conformidad con|en virtud|al amparo|a tenor|under"
+    r"|pursuant to|according to)(?: (?:a |con |de )?lo \w{1,12} (?:en|por))?(?: (?:el|los|al|del|a los|de los))?"
+    r"|el|los) {5}",
+    re.IGNORECASE,
+)
+# Signs that a sentence speaks to someone, or of one case. Accents tell "pedimos" from "mínimos".
+_APPLYING = re.compile(
+    r"\b(?:(?!extremos|supremos|reclamos)[a-zñ]{3,}[aei]mos|hemos|usted(?:es)?|mis?|you|your|we|our"
+    r"|por (?:todo )?(?:ello|lo expuesto)|por la presente|(?:este|nuestro|su) caso|los hechos son|hereby|therefore)\b"
+    r"|\b(?:Sra?|Dña|Mrs?|Ms)\.|\bS\.[LA]\.|^(?:Sus?|Est[ae]s?|Dich[ao]s?|Th(?:is|ese)) ",
+    re.IGNORECASE,
+)
 _EMPTIED = re.compile(r"\(\W*\)|[*_|>#]+")
 
 
@@ -35,6 +49,11 @@ class Claim:
     """Those that are cited for it together."""
     borrowed: bool = False
     """The sentence only points at the provision ("véase el art. 5"), so this is the sentence next to it."""
+
+    @property
+    def applies(self) -> bool:
+        """It applies the provision to a case ("le requerimos que pague"), and need not say what it provides."""
+        return bool(_APPLYING.search(self.text))
 
 
 def claims(prose: Prose) -> Iterator[Claim]:
@@ -61,7 +80,7 @@ def substance(text: str) -> int:
 
 
 def _tidy(words: str) -> str:
-    text = re.sub(r" (?=[,.;:])", "", one_line(_EMPTIED.sub(" ", one_line(words))))
+    text = re.sub(r" (?=[,.;:])", "", one_line(_EMPTIED.sub(" ", one_line(_LEAD_IN.sub(" ", words)))))
     return text.lstrip(",.;:) ")[:MAX_CLAIM_CHARS]
 
 

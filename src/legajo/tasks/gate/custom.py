@@ -38,7 +38,7 @@ def run(name: str, check: UserCheck, output: str, task: str) -> list[Finding]:
             result = f'The output does not pass the check "{name}".'
         items = result if isinstance(result, Iterable) and not isinstance(result, str | Finding) else [result]
         return [_finding(name, item) for item in items if item not in ("", None)]
-    except Exception as error:  # the user's code can raise anything
+    except Exception as error:  # noqa: BLE001 - the user's code can raise anything, and it is reported
         message = f'The check "{name}" raised {type(error).__name__}: {error}. Its owner has to repair it.'
         return [_finding("gate", message)]
 

@@ -3,19 +3,25 @@
 No score tells that alone: a loose paraphrase of the right article scores less than a near copy of its neighbour.
 """
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from legajo.knowledge.provisions import find_references
 from legajo.tasks.gate.shelf import OpenLaw, Shelf
 
-# Fitted with the default models on the `tune` split of benchmarks/labels/statements.jsonl.
-RERANK_WEIGHT, SIMILARITY_WEIGHT, OVERLAP_WEIGHT = 0.4, 15.0, 0.5
-WRONG_LEAD, DOUBTFUL_LEAD = 2.5, 1.2
-PLAUSIBLE, UNRELATED = 6.0, 2.0
+# A conditional logit over a law's provisions, fitted with the default models on the `tune` split of
+# benchmarks/labels/statements.jsonl. Shared words help to find candidates, and add nothing once the reranker has read.
+_RERANK, _SIMILARITY, _LENGTH = 1.15, 10.0, 0.8
+_QUICK_SIMILARITY, _QUICK_OVERLAP = 28.0, 0.9
+# What a rival must lead by.
+WRONG_LEAD, DOUBTFUL_LEAD, OTHER_LAW_LEAD = 2.5, 1.0, 7.0
+# Levels of support.
+BEYOND_DOUBT, STRONG, GOOD, PLAUSIBLE, UNRELATED = 11.0, 5.0, 2.0, -1.0, -3.0
 
-RIVALS_RERANKED = 3
-_BY_MEANING, _BY_WORDS = 4, 3
+_BY_MEANING, _BY_WORDS, _NEIGHBOURS = 4, 3, 2
+_RIVALS_RERANKED = 4
 
 
 @dataclass(frozen=True)
@@ -36,8 +42,10 @@ class Fit:
 class _Candidate:
     law: OpenLaw
     key: str
-    window: str
-    score: float
+    windows: list[str]
+    """Likeliest first."""
+    similarity: float
+    quick_score: float
 
 
 class Weighing:
@@ -47,63 +55,82 @@ class Weighing:
         self._claim, self._shelf, self._models = claim, shelf, shelf.models
         self._vector = self._models.query_vector(claim)
         self._reranker = self._models.reranker()
+        self._logits: dict[str, float] = {}
         self._overlaps: dict[int, dict[int, float]] = {}
         self._nearest: dict[int, list[int]] = {}
 
     def support(self, law: OpenLaw, keys: Collection[str]) -> Support:
         """That of the best of these provisions."""
         keys = keys if len(keys) <= 3 else (self._likeliest(law, keys) or list(keys)[:3])
-        return self._best([self._candidate(law, key) for key in keys], 2)
+        return self._best([self._candidate(law, key) for key in keys], 3)
 
-    def fit(self, cited: Support, others: Collection[str]) -> Fit:
-        """`others` are cited too, and so are no rivals."""
-        law = cited.law
-        open_keys = {key for key in law.statute.windows_of if key != cited.key and key not in others}
+    def fit(self, cited: Support, others: Collection[str], *, applied: bool) -> Fit:
+        """`others` are cited too, and so are no rivals. Only a strong rival counts against an `applied` claim."""
+        if cited.score >= BEYOND_DOUBT:
+            return Fit("fits")
+        law, kind = cited.law, cited.key.partition(" ")[0]
+        open_keys = {key for key in law.statute.windows_of if key.startswith(kind)} - {cited.key, *others}
         keys = dict.fromkeys([*self._likeliest(law, open_keys), *(k for k in _neighbours(cited) if k in open_keys)])
-        rival = self._best([self._candidate(law, key) for key in keys], RIVALS_RERANKED) if keys else None
-        if cited.score < PLAUSIBLE and (rival is None or rival.score < PLAUSIBLE):
-            rival = max(filter(None, [rival, self._elsewhere(law)]), key=lambda one: one.score, default=None)
-        lead = rival.score - cited.score if rival and rival.score >= PLAUSIBLE else 0
-        if lead > DOUBTFUL_LEAD:
-            return Fit("wrong" if lead > WRONG_LEAD else "doubtful", rival)
-        return Fit("doubtful" if cited.score < UNRELATED else "fits")
+        rival = self._best([self._candidate(law, key) for key in keys], _RIVALS_RERANKED) if keys else cited
+        if rival.score - cited.score > DOUBTFUL_LEAD or cited.score < GOOD:
+            # A long provision gets a closer reading before it is blamed.
+            cited = self._score(self._candidate(law, cited.key, size=10), windows=4)
+        if max(cited.score, rival.score) < GOOD and not applied:
+            other = self._elsewhere(law)
+            if other and other.score > max(GOOD, cited.score + OTHER_LAW_LEAD, rival.score + WRONG_LEAD):
+                return Fit("wrong", other)
+        lead = rival.score - cited.score
+        if lead > DOUBTFUL_LEAD and rival.score >= (STRONG if applied else PLAUSIBLE):
+            return Fit("wrong" if lead > WRONG_LEAD and not _defers_to(cited, rival.key) else "doubtful", rival)
+        return Fit("doubtful" if cited.score < UNRELATED and not applied else "fits")
 
     def _elsewhere(self, law: OpenLaw) -> Support | None:
-        found = {
-            (other.id, other.statute.windows[number].key): other
+        candidates = {
+            (other.id, key): self._candidate(other, key, near=[number])
             for other, number in self._shelf.nearest(self._claim)
-            if other.statute is not law.statute
+            if other.statute is not law.statute and (key := other.statute.windows[number].key)
         }
-        return self._best([self._candidate(other, key, ()) for (_, key), other in found.items()], 1) if found else None
+        return self._best(list(candidates.values()), 2) if candidates else None
 
     def _likeliest(self, law: OpenLaw, keys: Collection[str]) -> list[str]:
-        overlap = self._overlap(law)
-
-        def first(numbers: Sequence[int], count: int) -> list[str]:
+        def first(numbers: Iterable[int], count: int) -> list[str]:
             ranked = dict.fromkeys(law.statute.windows[number].key for number in numbers)
             return [key for key in ranked if key in keys][:count]
 
-        by_words = sorted(overlap, key=overlap.__getitem__, reverse=True)
+        overlap = self._overlap(law)
+        by_words = sorted(overlap, key=lambda number: (-overlap[number], number))
         return list(dict.fromkeys([*first(self._near(law), _BY_MEANING), *first(by_words, _BY_WORDS)]))
 
-    def _candidate(self, law: OpenLaw, key: str, near: Collection[int] | None = None) -> _Candidate:
+    def _candidate(self, law: OpenLaw, key: str, size: int = 2, near: Collection[int] | None = None) -> _Candidate:
         """A long provision is read where it opens, and where its words or its meaning are nearest to the claim."""
         overlap, numbers = self._overlap(law), law.statute.windows_of[key]
-        nearest = self._near(law) if near is None else near
-        likeliest = sorted(numbers, key=lambda number: -overlap.get(number, 0) - 2 * (number in nearest))
-        numbers = list(dict.fromkeys([numbers[0], *likeliest[:2]]))
-        texts = [law.statute.windows[number].text for number in numbers]
+        if len(numbers) > size + 1:
+            nearest = self._near(law) if near is None else near
+            likeliest = sorted(numbers, key=lambda number: -overlap.get(number, 0) - 2 * (number in nearest))
+            numbers = list(dict.fromkeys([numbers[0], *likeliest[:size]]))
         similarities = self._models.similarity(law.statute.vectors(numbers, self._models.embedder()) @ self._vector)
-        overlaps = [overlap.get(number, 0) for number in numbers]
-        best = max(range(len(texts)), key=lambda n: 20 * similarities[n] + overlaps[n])
-        score = SIMILARITY_WEIGHT * float(similarities.max()) + OVERLAP_WEIGHT * max(overlaps)
-        return _Candidate(law, key, texts[best], score)
+        quick = {
+            law.statute.windows[number].text: _QUICK_SIMILARITY * similarity + _QUICK_OVERLAP * overlap.get(number, 0)
+            for number, similarity in zip(numbers, similarities.tolist(), strict=True)
+        }
+        windows = sorted(quick, key=quick.__getitem__, reverse=True)
+        return _Candidate(law, key, windows, float(similarities.max()), quick[windows[0]])
 
     def _best(self, candidates: list[_Candidate], reranked: int) -> Support:
-        top = sorted(candidates, key=lambda candidate: -candidate.score)[:reranked]
-        logits = self._reranker.score(self._claim, [candidate.window for candidate in top])
-        scored = [Support(c.law, c.key, c.score + RERANK_WEIGHT * logit) for c, logit in zip(top, logits, strict=True)]
-        return max(scored, key=lambda support: support.score)
+        top = sorted(candidates, key=lambda candidate: -candidate.quick_score)[:reranked]
+        self._rerank(candidate.windows[0] for candidate in top)
+        return max(map(self._score, top), key=lambda support: support.score)
+
+    def _score(self, candidate: _Candidate, windows: int = 1) -> Support:
+        """A long provision has more chances to resemble a claim by accident, and pays for them."""
+        self._rerank(read := candidate.windows[:windows])
+        length = math.log(len(candidate.law.statute.windows_of[candidate.key]))
+        score = _RERANK * max(map(self._logits.__getitem__, read)) + _SIMILARITY * candidate.similarity
+        return Support(candidate.law, candidate.key, score - _LENGTH * length)
+
+    def _rerank(self, windows: Iterable[str]) -> None:
+        if unread := [window for window in windows if window not in self._logits]:
+            self._logits.update(zip(unread, self._reranker.score(self._claim, unread), strict=True))
 
     def _overlap(self, law: OpenLaw) -> dict[int, float]:
         if law.id not in self._overlaps:
@@ -119,4 +146,10 @@ class Weighing:
 def _neighbours(cited: Support) -> list[str]:
     keys = list(cited.law.statute.windows_of)
     position = keys.index(cited.key)
-    return keys[max(0, position - 2) : position + 3]
+    return keys[max(0, position - _NEIGHBOURS) : position + _NEIGHBOURS + 1]
+
+
+def _defers_to(cited: Support, key: str) -> bool:
+    """A provision that only says "article 25 applies" is rightly cited for what article 25 says."""
+    text = cited.law.statute.text(cited.key)
+    return len(text) < 300 and any(key in ref.provisions and not ref.law for ref in find_references(text))

@@ -51,7 +51,8 @@ class Prose:
         self.text = _NOT_PROSE.sub(lambda match: " " * len(match[0]), blank(output, _code_blocks(output)))
         """The output with spaces in place of code and addresses."""
         self.references = find_references(self.text)
-        self.markers = [Marker(*match.span(), _numbers(match[1])) for match in _MARKER.finditer(self.text)]
+        markers = (Marker(*match.span(), _numbers(match[1])) for match in _MARKER.finditer(self.text))
+        self.markers = [marker for marker in markers if marker.numbers]
         self._quotations = [match.span() for match in _QUOTATION.finditer(self.text)]
         self.sentences = self._sentences()
 
@@ -120,5 +121,8 @@ def _code_blocks(output: str) -> Iterator[Span]:
 
 
 def _numbers(listed: str) -> tuple[int, ...]:
+    """Sources count from 1, so `rows[0]` and `[0, 1]` are no markers; nor is a range as wide as `[1-100]`."""
     ranges = [[int(number) for number in re.findall(r"\d+", part)] for part in re.split("[,;]", listed)]
+    if any(0 in ends or max(ends) - min(ends) > 30 for ends in ranges):
+        return ()
     return tuple(dict.fromkeys(n for ends in ranges for n in range(min(ends), max(ends) + 1)))

@@ -7,13 +7,14 @@ from legajo.errors import ModelError
 from legajo.knowledge.provisions import Reference, describe_provision
 from legajo.tasks.gate.cited import Lookup
 from legajo.tasks.gate.claims import Claim, claims
-from legajo.tasks.gate.fit import PLAUSIBLE, Support, Weighing
+from legajo.tasks.gate.fit import OTHER_LAW_LEAD, PLAUSIBLE, Support, Weighing
 from legajo.tasks.gate.prose import Prose
 from legajo.tasks.gate.shelf import OpenLaw, Shelf
 from legajo.tasks.gate.verdict import Finding, Severity
 from legajo.text import fold, one_line, shorten
 
 MAX_WEIGHED = 300
+MAX_LISTED = 8
 _SAYS_SO = re.compile(r"\b(?:derog|suprim|anulad|sin contenido|ya no (?:esta|rige)|repeal|revoked|no longer in force)")
 _FORMER = re.compile(r"\b(?:antiguos?|anterior(?:es)?|entonces vigentes?|former|old) *$")
 
@@ -99,21 +100,35 @@ class ReferenceCheck:
             return
         try:
             weighing = self._weighing(claim)
-            supports = [(weighing.support(law, keys), reference) for reference, law, keys in live[:10]]
-            cited, reference = max(supports, key=lambda pair: pair[0].score)
-            fit = weighing.fit(cited, {key for _, law, keys in live if law.id == cited.law.id for key in keys})
+            supports = [
+                (weighing.support(law, part), reference)
+                for reference, law, keys in live[:MAX_LISTED]
+                for part in ([keys] if reference.is_range or len(keys) > MAX_LISTED else [[key] for key in keys])
+            ]
+            best, reference = max(supports, key=lambda pair: pair[0].score)
+            together = {key for _, law, keys in live if law.id == best.law.id for key in keys}
+            fit = weighing.fit(best, together, applied=claim.applies)
         except ModelError as error:
             reason = f"The cited provisions exist, but whether they are about what is claimed was not checked. {error}"
             yield from self._not_checked(first, reason)
             return
         if fit.grade != "fits":
-            wrong = fit.grade == "wrong" and sure
-            message = (
-                f"{describe_provision(cited.key).capitalize()} of {self._name(reference)} "
-                f'("{cited.law.statute.subject(cited.key)}") {"is not" if wrong else "may not be"} about '
-                f'"{shorten(claim.text, 120).rstrip(".")}".'
-            )
-            yield self._finding(reference, "error" if wrong else "warning", message, fit.better, cited.law)
+            yield self._misfit(claim, reference, best, fit.better, sure=sure and fit.grade == "wrong")
+            return
+        for support, listed in supports:
+            ambiguous = len(self._lookups[listed].laws) > 1
+            if support.score < min(PLAUSIBLE, best.score - OTHER_LAW_LEAD) and not (ambiguous or claim.borrowed):
+                yield self._misfit(claim, listed, support, None, sure=False)
+
+    def _misfit(
+        self, claim: Claim, reference: Reference, cited: Support, better: Support | None, *, sure: bool
+    ) -> Finding:
+        message = (
+            f"{describe_provision(cited.key).capitalize()} of {self._name(reference)} "
+            f'("{cited.law.statute.subject(cited.key)}") {"is not" if sure else "may not be"} about '
+            f'"{shorten(claim.text, 120).rstrip(".")}".'
+        )
+        return self._finding(reference, "error" if sure else "warning", message, better, cited.law)
 
     def _weighing(self, claim: Claim) -> Weighing:
         if claim.text not in self._weighings:

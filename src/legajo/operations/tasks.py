@@ -58,7 +58,8 @@ class TaskOperations(Operations):
     ) -> TaskRecord:
         """Start a task, and return it with its brief. A retry with the same `key` returns the same task."""
         department, description = self._caller.writable(department), admit(description, "description")
-        holdout = memory and random.random() < self._services.settings.tasks.holdout
+        share = self._services.settings.tasks.holdout if memory else 0
+        holdout = random.random() < share
         brief = BriefOperations(self._services, self._caller).build_brief(
             description, department=department, budget=budget, bases=bases, memory=memory and not holdout
         )
@@ -67,6 +68,7 @@ class TaskOperations(Operations):
             "department": department,
             "agent": admit(agent, "agent's name") if agent else self._caller.name,
             "key": (key := key and admit_key(key)),
+            "drawn": share > 0,
             "holdout": holdout,
             "bases": None if bases is None else _listed(bases),
         }

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from legajo.access import Scope, lineage
 from legajo.config import Price
 from legajo.errors import Conflict, LimitExceeded
+from legajo.learning import PASSED_LATER
 from legajo.memory.intake import admit_data
 from legajo.storage.queries import AnyRow
 from legajo.storage.tables.tasks import attempts, tasks
@@ -65,7 +66,7 @@ def add(tx: Transaction, task: AnyRow, output: str, used: list[str] | None, verd
     rejected = [attempt for attempt in earlier if not attempt.passed]
     confirm_findings(tx, task, rejected)
     change = _new_sentences(rejected[-1].output, output) if rejected else ""
-    failures.resolve(tx, task, failures.PASSED_LATER + (f" with: {change}" if change else "."))
+    failures.resolve(tx, task, PASSED_LATER + (f" with: {change}" if change else "."))
 
 
 def confirm_findings(tx: Transaction, task: AnyRow, tried: Sequence[Attempt]) -> None:

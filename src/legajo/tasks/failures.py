@@ -2,6 +2,7 @@
 
 from sqlalchemy import select
 
+from legajo.learning import PASSED_LATER
 from legajo.memory import events
 from legajo.storage.queries import AnyRow
 from legajo.storage.tables.memory import events as table
@@ -10,7 +11,6 @@ from legajo.storage.transaction import Transaction
 from legajo.text import one_line, shorten
 
 SIGNIFICANCE = 8
-PASSED_LATER = "A later attempt passed"
 MAX_TASK_CHARS = 300
 
 

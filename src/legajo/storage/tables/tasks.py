@@ -10,6 +10,8 @@ tasks = record_table(
     required("description"),
     required("agent"),
     Column("key", Text),
+    # Whether it took part in the holdout's draw, and whether the draw left it without memory.
+    required("drawn", Boolean, default=False),
     required("holdout", Boolean, default=False),
     Column("bases", JSON(none_as_null=True)),
     Column("brief", JSON(none_as_null=True)),

@@ -8,13 +8,13 @@ from legajo.memory.common import holds
 from legajo.memory.events import Event
 from legajo.storage.tables.memory import events as table
 from legajo.tasks.brief.packing import Candidate
-from legajo.tasks.brief.recall import Recall, attribution, fit, ids_in
+from legajo.tasks.brief.recall import Recall, attribution, ids_in
 from legajo.tasks.brief.records import BriefItem
 from legajo.tasks.records import OUTCOME_EVENTS, REJECTION_EVENT
 from legajo.text import one_line, shorten
 
 SEARCHED = 30
-LEAST_FIT_OF_A_FAILURE = 0.23
+LEAST_FIT_OF_A_FAILURE = 0.25
 LEAST_FIT = 0.3
 LEAST_SHARE_OF_THE_BEST = 0.5
 MOST_FAILURES, MOST_RELATED, MOST_RECENT, MOST_REJECTIONS = 4, 8, 10, 2
@@ -26,15 +26,17 @@ MAX_EVENT_CHARS, MAX_FAILURE_CHARS, MAX_DATA_CHARS = 1200, 300, 200
 def like_the_task(recall: Recall) -> list[Candidate]:
     types = recall.event_types() - OUTCOME_EVENTS  # those come as precedents
     hits = recall.search("event", SEARCHED, types=types) if types else {}
-    if len(hits) > SEARCHED // 2 and min(map(fit, hits.values())) >= LEAST_FIT_OF_A_FAILURE:
-        # Routine events in the task's own words may have crowded out the failure that matters.
-        hits |= recall.search("event", SEARCHED, types=types, min_significance=6)
-    worth = recall.fitting(hits, LEAST_FIT_OF_A_FAILURE)
-    if not worth:
+    if not hits:
         return []
+    failure_types = frozenset(filter(events.names_a_failure, types))
+    if failure_types and failure_types != types and len(hits) > SEARCHED // 2:
+        # Routine events in the task's own words may have crowded out the failure that matters.
+        hits = recall.search("event", SEARCHED // 3, types=failure_types) | hits
     with recall.reading() as connection:
-        found = events.newest(connection, recall.scope, table.c.id.in_(ids_in(worth)), holds(table, recall.now))
-    found.sort(key=lambda event: -worth[event.ref])
+        found = events.newest(connection, recall.scope, table.c.id.in_(ids_in(hits)), holds(table, recall.now))
+    hits = recall.by_subject(hits, {event.ref: event.description for event in found if event.resolution})
+    worth = recall.fitting(hits, LEAST_FIT_OF_A_FAILURE)
+    found = sorted((event for event in found if event.ref in worth), key=lambda event: -worth[event.ref])
     failures = _best([event for event in found if event.failure], worth)
     related = _best([event for event in found if not event.failure and worth[event.ref] >= LEAST_FIT], worth)
     return [

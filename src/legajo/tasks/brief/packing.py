@@ -57,7 +57,7 @@ def pack(page: Page, candidates: Iterable[Candidate], budget: int, count: Counte
 def _cut(item: BriefItem, tokens: int, cost: Callable[[BriefItem], int]) -> BriefItem | None:
     limit, cut = len(item.text), item
     while (needed := cost(cut)) > tokens:
-        limit = min(int(limit * tokens / needed), int(limit * 0.9))
+        limit = int(limit * min(tokens / max(needed, 1), 0.9))
         if limit < LEAST_USEFUL_CHARS:
             return None
         cut = item.model_copy(update={"text": shorten(item.text, limit)})

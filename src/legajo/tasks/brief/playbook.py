@@ -12,21 +12,21 @@ from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, fit, names_in
 from legajo.tasks.brief.records import BriefItem
 
-SEARCHED = 40
+SEARCHED = 16
 _LEAST_FIT_ALONE = 0.25
-_MORE_FOR_EACH_DOUBLING = 0.012
+_MORE_FOR_EACH_DOUBLING = 0.015
 _EXPECTED_OF_A_DRAFT = 0.65
 
 
 def choose(recall: Recall) -> list[Candidate]:
     hits = recall.search("playbook", SEARCHED)
+    with recall.reading() as connection:
+        found = playbooks.ranked(connection, recall.scope, table.c.key.in_(names_in(hits)), holds(table, recall.now))
+    hits = recall.by_subject(hits, {playbook.ref: f"{playbook.name}: {playbook.description}" for playbook in found})
     # The more playbooks there are, the likelier it is that one of them looks right by chance.
     least = _LEAST_FIT_ALONE + _MORE_FOR_EACH_DOUBLING * math.log2(len(hits) or 1)
-    fits = {ref: fit(hit) for ref, hit in hits.items() if fit(hit) >= least}
-    if not fits:
-        return []
-    with recall.reading() as connection:
-        fitting = playbooks.ranked(connection, recall.scope, table.c.key.in_(names_in(fits)), holds(table, recall.now))
+    fits = {ref: min(fit(hit), 1.0) for ref, hit in hits.items()}
+    fitting = [playbook for playbook in found if fits[playbook.ref] >= least]
     if any(map(_proven, fitting)):
         fitting = [playbook for playbook in fitting if not _failing(playbook)]
     best = max(fitting, key=lambda playbook: fits[playbook.ref] * _promise(playbook), default=None)

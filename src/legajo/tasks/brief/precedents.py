@@ -1,13 +1,12 @@
 """What was right in the past tasks most like this one. A wrong answer is never shown: agents copy it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, ScalarSelect, func, select
 
 from legajo.learning import credit
 from legajo.memory.common import holds
-from legajo.search.hits import Hit
 from legajo.storage.queries import within
 from legajo.storage.tables.memory import events
 from legajo.storage.tables.tasks import attempts, tasks
@@ -18,13 +17,14 @@ from legajo.tasks.brief.support import Precedent, by_support
 from legajo.text import one_line, shorten
 
 WEIGHED = 24
-LEAST_SIMILARITY = 0.3
+LEAST_SIMILARITY = 0.35
+WEIGHT_OF_KEYWORDS = 0.1
 EXAMPLES_OF_THE_BEST = 3
 OTHER_ANSWERS = 3
 LEAST_SHARE_OF_THE_BEST = 0.1
 MAX_ANSWER_CHARS = 1200
 MAX_TASK_CHARS = 240
-_SHORT_ANSWER_WORDS = 6
+_SHORT_ANSWER_WORDS, _BARE_CORRECTION_WORDS = 6, 2
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,14 @@ class _Past:
 
 
 def choose(recall: Recall) -> list[Candidate]:
-    similarities = {ref: _similarity(hit) for ref, hit in recall.search("task", WEIGHED).items()}
+    similarities = {ref: fit(hit, WEIGHT_OF_KEYWORDS) for ref, hit in recall.search("task", WEIGHED).items()}
     similarities = {ref: value for ref, value in similarities.items() if value >= LEAST_SIMILARITY}
     if not similarities:
         return []
     with recall.reading() as connection:
         past = {task.ref: task for task in _newest_first(connection, recall, ids_in(similarities))}
         trusts = credit.trusts(connection, list(past))
-    given = {credit.phrase(answer) for task in past.values() for answer in (task.approved, task.wrong) if answer}
-    short = [answer for answer in given if 0 < len(answer.split()) <= _SHORT_ANSWER_WORDS]
+    short = _short_answers(past.values())
     groups = by_support([_precedent(task, similarities[ref], trusts[ref], short) for ref, task in past.items()])
     if not groups:
         unresolved = sorted((task for task in past.values() if task.failed), key=lambda task: -similarities[task.ref])
@@ -58,11 +57,18 @@ def choose(recall: Recall) -> list[Candidate]:
     return [Candidate(_item(recall, past[precedent.ref]), 0.2 + rank) for rank, precedent in enumerate(shown)]
 
 
-def _similarity(hit: Hit) -> float:
-    return hit.signals.get("similarity", fit(hit))
+def _short_answers(past: Iterable[_Past]) -> set[str]:
+    """Those that are a label or little more, and so can be recognised inside a sentence."""
+    found = set()
+    for task in past:
+        outputs = [(task.approved, _SHORT_ANSWER_WORDS), (task.wrong, _SHORT_ANSWER_WORDS)]
+        for answer, most in (*outputs, (task.resolution, _BARE_CORRECTION_WORDS)):
+            if answer and 0 < len((words := credit.phrase(answer)).split()) <= most:
+                found.add(words)
+    return found
 
 
-def _precedent(task: _Past, similarity: float, trust: float, short_answers: Sequence[str]) -> Precedent:
+def _precedent(task: _Past, similarity: float, trust: float, short_answers: set[str]) -> Precedent:
     wrong = task.wrong and credit.phrase(task.wrong)
     answer = task.approved or task.resolution
     right = credit.phrase(answer) if answer else None

@@ -3,16 +3,20 @@
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection
 
 from legajo.access import Scope
 from legajo.config import Settings
+from legajo.errors import ModelError
 from legajo.learning import credit
+from legajo.models.embedder import Embedder
 from legajo.search.hits import Hit
 from legajo.search.index.catalog import Filter
 from legajo.search.index.index import Index
+from legajo.search.index.vectors import Floats
 from legajo.search.query import Query
 from legajo.search.searcher import Searcher
 from legajo.storage.database import Database
@@ -21,17 +25,18 @@ from legajo.text import one_line, shorten
 
 _KEYWORDS_BESIDE_MEANING = 0.3
 _KEYWORDS_ALONE = 0.9
+_SUBJECTS_COMPARED, _SUBJECT_CHARS = 6, 300
 
 
-def fit(hit: Hit) -> float:
-    """How much a memory is about the task: under 0.2 by chance, 1 for the same words.
+def fit(hit: Hit, keywords: float = _KEYWORDS_BESIDE_MEANING) -> float:
+    """How much a memory is about the task: under 0.2 by chance, 1 or more for the same words.
 
     A task is no question and a memory no answer, so a search's relevance would be the wrong measure.
     """
     coverage = hit.signals.get("coverage", 0.0)
     if "similarity" not in hit.signals:
         return _KEYWORDS_ALONE * coverage
-    return min(1.0, hit.signals["similarity"] + _KEYWORDS_BESIDE_MEANING * coverage)
+    return hit.signals["similarity"] + keywords * coverage
 
 
 @dataclass
@@ -56,6 +61,23 @@ class Recall:
         self.notices += result.notices
         self.keywords_only |= bool(result.notices) and all("similarity" not in hit.signals for hit in result.hits)
         return {hit.ref: hit for hit in sorted(result.hits, key=fit)}
+
+    def by_subject(self, hits: dict[str, Hit], subjects: dict[str, str]) -> dict[str, Hit]:
+        """Compare the task with what each hit is about, too: steps and remedies blur a memory's own vector."""
+        models, closer = self.searcher.models, dict(hits)
+        best = sorted((ref for ref in subjects if "similarity" in hits[ref].signals), key=lambda ref: -fit(hits[ref]))
+        for ref in best[:_SUBJECTS_COMPARED]:
+            try:
+                vector = _vector(models.embedder(), shorten(subjects[ref], _SUBJECT_CHARS))
+                similarity = float(models.similarity(vector @ models.query_vector(self.task))[0])
+            except ModelError as error:
+                self.notices.append(str(error))
+                break
+            signals = hits[ref].signals
+            closer[ref] = hits[ref].model_copy(
+                update={"signals": signals | {"similarity": max(similarity, signals["similarity"])}}
+            )
+        return closer
 
     def event_types(self) -> frozenset[str]:
         """Those in the index, which knows them without reading every event."""
@@ -82,6 +104,11 @@ class Recall:
 
     def say(self, name: str, *values: object) -> str:
         return label(self.language, name, *values)
+
+
+@lru_cache(1024)
+def _vector(embedder: Embedder, text: str) -> Floats:
+    return embedder.embed_passages([text])
 
 
 def attribution(author: str, at: datetime) -> str:

@@ -10,6 +10,7 @@ _REACH_OF_SUPPORT = 0.08
 _REACH_OF_DOUBT = 0.4
 _DOUBT_LIFTED_BY_A_CONFIRMATION = 0.5
 _WEIGHT_OF_DOUBT = 0.7
+_DOUBT_PAST_LIFTING = 2.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ def by_support(newest_first: Sequence[Precedent]) -> list[tuple[float, list[Prec
     """The precedents grouped by their right answer, each group with its support. The strongest of each come first.
 
     When an answer fails, doubt falls on the older precedents that gave it. Doubt counts by its square, so one
-    failure, which may be noise, costs them little, and two or three in a row bury them.
+    failure, which may be noise, costs them little, and two or three in a row bury them, however many they are.
     """
     nearest = max((precedent.similarity for precedent in newest_first), default=0.0)
     doubt: dict[str, float] = defaultdict(float)
@@ -39,7 +40,8 @@ def by_support(newest_first: Sequence[Precedent]) -> list[tuple[float, list[Prec
             discount = _WEIGHT_OF_DOUBT * max(doubt[precedent.right], 0.0) ** 2
             weight = precedent.trust * math.exp(-distance / _REACH_OF_SUPPORT - discount)
             groups[precedent.right].append((weight, precedent))
-            doubt[precedent.right] -= _DOUBT_LIFTED_BY_A_CONFIRMATION * closeness
+            if doubt[precedent.right] < _DOUBT_PAST_LIFTING:
+                doubt[precedent.right] -= _DOUBT_LIFTED_BY_A_CONFIRMATION * closeness
         if precedent.wrong is not None and precedent.wrong != precedent.right:
             doubt[precedent.wrong] += closeness
     ranked = [

@@ -146,4 +146,4 @@ class Index:
 
 
 def _follows(state: AnyRow, recipe: str, newest: int) -> bool:
-    return bool(state.recipe.rpartition("#")[0] == recipe and state.last_change <= newest)
+    return bool(state.recipe.partition("#")[0] == recipe and state.last_change <= newest)

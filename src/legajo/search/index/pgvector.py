@@ -1,9 +1,9 @@
 """The vectors of a PostgreSQL workspace: one table, with an HNSW index for each embedder."""
 
-import json
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from pydantic_core import to_json
 from sqlalchemy import Connection, text
 from sqlalchemy.exc import DBAPIError
 
@@ -21,6 +21,7 @@ EXACT_UP_TO = 3000
 """A scope of no more passages than this is scanned whole."""
 MAX_WIDTH, MAX_HNSW_WIDTH = 16_000, 4000
 OLDEST_VERSION = (0, 8)
+_ROWS_TO_A_STATEMENT = 1000
 _GRAPH_PREFIX = f"{TABLE}_hnsw_"
 _CANNOT_INSTALL = ("0A000", "58P01", "42501")  # not available, no control file, no privilege
 _EXTENSION = text("SELECT extnamespace::regnamespace::text, extversion FROM pg_extension WHERE extname = 'vector'")
@@ -43,17 +44,19 @@ class PostgresVectors:
         width = vectors.shape[1]
         if width > MAX_WIDTH:
             raise ModelError(f"pgvector holds {MAX_WIDTH:,} dimensions, not {width:,}. Use a narrower embedder.")
-        connection.exec_driver_sql(
-            f"INSERT INTO {TABLE} SELECT id, '{_tag(embedder)}', vector::{self._extension(connection)}.vector "
-            "FROM unnest(%b::integer[], %b::text[]) AS new (id, vector) "
-            "ON CONFLICT (id) DO UPDATE SET embedder = excluded.embedder, vector = excluded.vector",
-            (list(slots), [_literal(vector) for vector in vectors]),
-        )
+        schema = self._extension(connection)
+        for batch in batches(range(len(slots)), _ROWS_TO_A_STATEMENT):
+            connection.exec_driver_sql(
+                f"INSERT INTO {TABLE} SELECT id, '{_tag(embedder)}', vector::{schema}.vector "
+                "FROM unnest(%b::integer[], %b::text[]) AS new (id, vector) "
+                "ON CONFLICT (id) DO UPDATE SET embedder = excluded.embedder, vector = excluded.vector",
+                ([slots[row] for row in batch], [_literal(vectors[row]) for row in batch]),
+            )
         # IF NOT EXISTS would lock the table, and interrupt its vacuuming, at every call.
         if _GRAPH_PREFIX + _tag(embedder) not in connection.scalars(_GRAPHS).all():
             connection.exec_driver_sql(
                 f"CREATE INDEX {_GRAPH_PREFIX}{_tag(embedder)} ON {TABLE} USING hnsw "
-                f"(({self._compact(connection, 'vector', width)}) {self._extension(connection)}.halfvec_ip_ops) "
+                f"(({self._compact(connection, 'vector', width)}) {schema}.halfvec_ip_ops) "
                 f"WHERE embedder = '{_tag(embedder)}'"
             )
 
@@ -166,7 +169,7 @@ def _tag(embedder: str) -> str:
 
 
 def _literal(vector: Floats) -> str:
-    return json.dumps(vector.tolist())
+    return to_json(vector.tolist()).decode()
 
 
 def _array(slots: Slots) -> str:

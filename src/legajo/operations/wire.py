@@ -5,6 +5,7 @@ from typing import Any, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from legajo.knowledge.report import SyncReport
 from legajo.operations.core import OPERATIONS, Operation
 
 DEFAULT_PAGE = 100
@@ -22,6 +23,12 @@ def served() -> dict[str, Operation]:
 def is_paged(operation: Operation) -> bool:
     signature = operation.signature
     return get_origin(signature.return_annotation) is list and {"limit", "offset"} <= signature.parameters.keys()
+
+
+def add_to(total: SyncReport, one: SyncReport) -> None:
+    """Several files are uploaded one by one, and reported together."""
+    for name, items in one:
+        total[name].extend(item for item in items if name != "warnings" or item not in total.warnings)
 
 
 @cache

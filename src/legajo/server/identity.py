@@ -1,19 +1,24 @@
 """From a key to the workspace as its holder sees it."""
 
+import secrets
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, select
 
 from legajo.access import Caller
+from legajo.agent.profiles import DEFAULT_AGENT, agent_name
 from legajo.errors import Forbidden, NotFound
 from legajo.operations.core import Operation
 from legajo.operations.keys import LIVE, Key, secret_digest, stored
 from legajo.server.problems import Unidentified
-from legajo.storage.tables.keys import keys
+from legajo.storage.tables.keys import keys, logins
 from legajo.workspace import Workspace
 
-_WITHOUT_MEMORY = {"ask", "find", "read", "list_bases", "list_documents", "get_agent"}
+LOGIN_LASTS = timedelta(days=14)
+_WITHOUT_MEMORY = {"ask", "find", "read", "list_bases", "list_documents", "get_agent", "get_grant", "record_unanswered"}
+_AS_AN_AGENT = {"ask", "run_task", "get_grant", "record_unanswered"}
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,13 @@ class Identity:
 
     def profile(self, asked: object = None) -> Any:
         """The profile to act as: the key's own, or else the one asked for."""
-        if self.agent and asked not in (None, "default", self.agent):
+        if self.agent and asked is not None and agent_name(str(asked)) not in (DEFAULT_AGENT, self.agent):
             raise Forbidden(f'{self.caller.name} acts as the agent "{self.agent}", and as no other.')
-        return self.agent or ("default" if asked is None else asked)
+        return self.agent or (DEFAULT_AGENT if asked is None else asked)
 
     def confine(self, operation: Operation, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments, held to what a profile sets and a caller's scope cannot express."""
-        parameter = operation.signature.parameters.get("agent")
-        if self.agent and parameter and parameter.default == "default":
+        if self.agent and operation.name in _AS_AN_AGENT:
             arguments = arguments | {"agent": self.profile(arguments.get("agent"))}
         if self.reads_memory:
             return arguments
@@ -63,33 +67,54 @@ class Doorkeeper:
 
     def identify(self, secret: str | None) -> Identity:
         if secret is not None:
-            return self._holder(keys.c.digest == secret_digest(secret))
+            return self._holder(self._key(keys.c.digest == secret_digest(secret)))
         if not self._loopback or self._has_keys():
             raise Unidentified("This server needs a key, as `Authorization: Bearer KEY`. Make one: legajo key add NAME")
         return Identity(self._workspace)
 
-    def identify_by_digest(self, digest: str) -> Identity:
-        """For a login that was made earlier with the secret itself."""
-        return self._holder(keys.c.digest == digest)
+    def open_login(self, secret: str) -> str:
+        """A token for a cookie, which stands for the key until it is closed or expires, or the key is revoked."""
+        key, token = self._key(keys.c.digest == secret_digest(secret)), secrets.token_urlsafe(32)
+        with self._workspace._writing() as tx:
+            tx.connection.execute(logins.delete().where(logins.c.expires_at <= tx.now))
+            login = {"digest": secret_digest(token), "key_id": key.id, "expires_at": tx.now + LOGIN_LASTS}
+            tx.connection.execute(logins.insert(), login)
+        return token
+
+    def identify_login(self, token: str) -> Identity:
+        current = (logins.c.digest == secret_digest(token)) & (logins.c.expires_at > self._workspace._now())
+        return self._holder(self._key(keys.c.id.in_(select(logins.c.key_id).where(current))))
+
+    def close_login(self, token: str) -> None:
+        with self._database.write() as connection:
+            connection.execute(logins.delete().where(logins.c.digest == secret_digest(token)))
 
     def _has_keys(self) -> bool:
         # Revoked ones count: a proxy may stand in front of loopback, and revoking must never let more people in.
         with self._database.read() as connection:
             return connection.scalar(select(keys.c.id).limit(1)) is not None
 
-    def _holder(self, condition: ColumnElement[bool]) -> Identity:
+    def _key(self, condition: ColumnElement[bool]) -> Key:
         with self._database.read() as connection:
             found = stored(connection, LIVE, condition)
         if not found:
             raise Unidentified("This key is unknown or revoked. Make one: legajo key add NAME")
-        (key,) = found
+        return found[0]
+
+    def _holder(self, key: Key) -> Identity:
         name = f"key:{key.name}"
         if key.agent is None:
             return Identity(self._workspace.acting_as(Caller(name, key.role, key.departments, key.bases)), key)
         try:
-            profile = self._workspace.get_agent(key.agent).settings
+            profile = self._workspace.get_agent(key.agent)
         except NotFound:
             raise Unidentified(f'This key is for the agent "{key.agent}", which no longer exists.') from None
-        role = key.role if profile.memory == "write" else "reader"
-        caller = Caller(name, role, (profile.department,), tuple(profile.bases))
-        return Identity(self._workspace.acting_as(caller), key, profile.memory != "off")
+        settings = profile.settings
+        every_department = profile.name == DEFAULT_AGENT and "department" not in profile.given
+        caller = Caller(
+            name,
+            key.role if settings.memory == "write" else "reader",
+            None if every_department else (settings.department,),
+            None if profile.every_base else tuple(settings.bases),
+        )
+        return Identity(self._workspace.acting_as(caller), key, settings.memory != "off")

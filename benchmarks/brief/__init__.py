@@ -1,0 +1,1 @@
+"""What enters a brief, and what a brief costs."""

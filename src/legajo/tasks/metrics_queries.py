@@ -112,15 +112,14 @@ def _counts(connection: Connection, scope: Scope, now: datetime) -> Counts:
 
 
 def _holdout(connection: Connection, scope: Scope, settings: TaskSettings) -> Lift | None:
-    """Only tasks that might have been held out compare: briefed ones, from the time that the holdout ran."""
-    task, seen = tasks.c, within(scope, tasks.c.department)
-    first, last = connection.execute(select(func.min(task.id), func.max(task.id)).where(seen, task.holdout)).one()
-    if first is None:
-        return measure_lift(0, 0, 0, 0) if settings.holdout else None
-    drawn = [task.id >= first, task.holdout | task.brief.is_not(None), *([] if settings.holdout else [task.id <= last])]
-    query = select(task.holdout, _sum_where(task.first_try, 1), func.count(task.success)).where(seen, *drawn)
+    """Only tasks that might have been held out compare."""
+    task = tasks.c
+    drawn = within(scope, task.department), task.drawn
+    query = select(task.holdout, _sum_where(task.first_try, 1), func.count(task.success)).where(*drawn)
     arms = {held_out: (int(good), done) for held_out, good, done in connection.execute(query.group_by(task.holdout))}
-    return measure_lift(*arms.get(False, (0, 0)), *arms[True])
+    if not (arms or settings.holdout):
+        return None
+    return measure_lift(*arms.get(False, (0, 0)), *arms.get(True, (0, 0)))
 
 
 def _sum_where(condition: ColumnElement[bool], amount: ColumnElement[Any] | int) -> ColumnElement[Any]:

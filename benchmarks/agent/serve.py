@@ -9,11 +9,13 @@ import re
 import sys
 import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import takewhile
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
-MAX_NEW_TOKENS = 96
+MAX_NEW_TOKENS = 64
+GUESSED_TOKENS = 12
 CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 
 
@@ -21,31 +23,48 @@ class Model:
     def __init__(self, name):
         self.tokenizer = AutoTokenizer.from_pretrained(name)
         self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
-        self.cache, self.cached = DynamicCache(), []
+        self.cache, self.cached, self.earlier = DynamicCache(), [], []
 
     @torch.inference_mode()
     def generate(self, messages, tools):
         messages = [message | {"content": message.get("content") or ""} for message in messages]
         text = self.tokenizer.apply_chat_template(messages, tools=tools, add_generation_prompt=True, tokenize=False)
         prompt, written = self.tokenizer(text).input_ids, []
-        self._keep_shared_prefix(prompt)
-        fresh = prompt[len(self.cached) :]
-        while len(written) < MAX_NEW_TOKENS:
-            logits = self.network(torch.tensor([fresh]), past_key_values=self.cache, logits_to_keep=1).logits
-            self.cached += fresh
-            fresh = [int(logits[0, -1].argmax())]
-            if fresh[0] == self.tokenizer.eos_token_id:
-                break
-            written += fresh
+        while len(written) < MAX_NEW_TOKENS and self.tokenizer.eos_token_id not in written:
+            written += self._next_tokens(prompt + written)
+        self.earlier = self.earlier[-2000:] + prompt[-5:] + written
+        written = list(takewhile(lambda token: token != self.tokenizer.eos_token_id, written))
         usage = {"prompt_tokens": len(prompt), "completion_tokens": len(written)}
         return self.tokenizer.decode(written), usage | {"total_tokens": sum(usage.values())}
 
+    def _next_tokens(self, tokens):
+        """Guessed tokens are checked in the same pass, and those that it would have written anyway are kept."""
+        guess = continuation(self.earlier + tokens)
+        self._keep_shared_prefix(tokens)
+        fresh = tokens[len(self.cached) :] + guess
+        logits = self.network(torch.tensor([fresh]), past_key_values=self.cache, logits_to_keep=len(guess) + 1).logits
+        self.cached += fresh
+        chosen = logits[0].argmax(-1).tolist()
+        return chosen[: shared_length(guess, chosen) + 1]
+
     def _keep_shared_prefix(self, prompt):
-        pairs = list(zip(self.cached, prompt[:-1], strict=False))
-        shared = next((n for n, (old, new) in enumerate(pairs) if old != new), len(pairs))
+        shared = shared_length(self.cached, prompt[:-1])
         if shared < len(self.cached):
             self.cache.crop(shared - len(self.cached))
         del self.cached[shared:]
+
+
+def shared_length(first, second):
+    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False)))
+
+
+def continuation(tokens):
+    """What followed the last time that the text ended as it does now."""
+    for size in (4, 2, 1):
+        for start in range(len(tokens) - size - 1, -1, -1):
+            if tokens[start : start + size] == tokens[-size:]:
+                return tokens[start + size : start + size + GUESSED_TOKENS]
+    return []
 
 
 def as_function(block):

@@ -71,12 +71,13 @@ def test_searches_that_found_nothing_are_listed_for_their_department(office):
     search(query=HOLIDAYS, threshold=1)
     (missed,) = ws.list_unanswered()
     assert (missed.question, missed.agent, missed.department, missed.count) == (UNRELATED, "help", "sales", 2)
+    ws.agent().tools()["knowledge_search"](query="Who painted the ceiling of the Sistine Chapel?")
     legal = ws.acting_as(Caller("bo", "admin", ("legal",)))
     assert legal.list_unanswered() == []
     with pytest.raises(NotFound):
         legal.dismiss_unanswered(missed.id)
     ws.dismiss_unanswered(missed.id)
-    assert ws.list_unanswered() == []
+    assert [each.department for each in ws.list_unanswered()] == [""]
 
 
 def test_that_list_is_bounded_and_holds_no_secret(ws, monkeypatch):

@@ -48,6 +48,11 @@ class Grant(Record):
     def base_names(self) -> list[str]:
         return [base.name for base in self.bases]
 
+    @property
+    def task_bases(self) -> list[str]:
+        """A task's brief and gate use only what the task's department sees."""
+        return [base.name for base in self.bases if base.department in lineage(self.writes)]
+
 
 def agent_name(name: str) -> str:
     return one_line(name).lower()
@@ -103,9 +108,14 @@ def grant(profile: AgentProfile, caller: Caller, seen: list[Base]) -> Grant:
 
 
 def narrowed(caller: Caller, granted: Grant) -> Caller:
-    """The caller, under the agent's name, with no more than the agent's role and bases."""
+    """The caller, under the agent's name, with no more than the agent's role, bases and department."""
     role: Literal["reader", "agent"] = "reader" if caller.role == "reader" else "agent"
-    return Caller(f"{granted.agent} (for {caller.name})", role, caller.departments, tuple(granted.base_names))
+    departments = caller.departments
+    # A Caller can write to its departments, so one that the real caller can only read is not made its own.
+    if granted.task_bases == granted.base_names:
+        own = granted.reads is not None and (departments is None or granted.writes in departments)
+        departments = (granted.writes,) if own else departments
+    return Caller(f"{granted.agent} (for {caller.name})", role, departments, tuple(granted.base_names))
 
 
 def save(tx: Transaction, settings: Settings, caller: Caller, name: str, given: Mapping[str, Any]) -> None:

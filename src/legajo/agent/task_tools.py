@@ -29,9 +29,11 @@ class StartTask:
 
     def __call__(self, given: dict[str, Any]) -> Reply:
         grant = self._grant
-        # Documents come only through the two knowledge tools, which number them and keep to the policy.
         task = self._backend.start_task(
-            StartArguments.model_validate(given).description, department=grant.writes, agent=grant.agent, bases=[]
+            StartArguments.model_validate(given).description,
+            department=grant.writes,
+            agent=grant.agent,
+            bases=grant.task_bases,
         )
         opening = f"Started task {task.id}. When it is done, call finish_task with task_id={task.id}."
         return Reply(f"{opening}\n\n{task.brief or ''}".strip(), f"Started task {task.id}")

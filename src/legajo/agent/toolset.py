@@ -25,7 +25,8 @@ from legajo.text import shorten, storable
 
 MAX_ERROR_CHARS = 3000
 _HOW_TO_SEARCH = (
-    "Use knowledge_search before you answer a question of fact. If it finds nothing, do as its reply says. "
+    "Never answer a question of fact from your own knowledge: first call knowledge_search, even if you think that "
+    "you know. If it finds nothing, do as its reply says. "
     "When the passages are not enough, read the whole document with read_document. "
     "Answer from what you found, and say so if the documents do not cover it."
 )
@@ -52,7 +53,7 @@ class Toolset:
     def __init__(self, backend: Backend, grant: Grant, ledger: Ledger | None = None, *, stateless: bool = False):
         self._settings, self._stateless = grant.settings, stateless
         self._ledger = ledger or Ledger()
-        self._search = KnowledgeSearch(backend, grant, self._ledger)
+        self._search = KnowledgeSearch(backend, grant, self._ledger, stateless=stateless)
         self._lock = threading.RLock()
         handlers: list[_Handler] = [self._search, ReadDocument(backend, grant, self._ledger)] if grant.bases else []
         if grant.memory != "off":

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from legajo.access import Caller, Scope
+from legajo.access import Caller
 from legajo.errors import NotFound
 from legajo.memory.secrets import mask_text
 from legajo.notices import collecting
@@ -39,8 +39,11 @@ def record(tx: Transaction, agent: str, department: str, question: str) -> None:
         tx.connection.execute(unanswered.delete().where(unanswered.c.id.in_(oldest.offset(KEPT_TO_A_DEPARTMENT))))
 
 
-def commonest(connection: Connection, scope: Scope, limit: int) -> list[Unanswered]:
-    query = select(unanswered).where(within(scope, unanswered.c.department))
+def commonest(connection: Connection, caller: Caller, department: str | None, limit: int) -> list[Unanswered]:
+    query = select(unanswered).where(within(caller.scope(department), unanswered.c.department))
+    if caller.departments is not None:
+        # Those with no department were asked by someone who sees everything, so they may be about anything.
+        query = query.where(unanswered.c.department != "")
     rows = connection.execute(query.order_by(unanswered.c["count"].desc(), *_NEWEST).limit(limit))
     return [Unanswered(**row._mapping) for row in rows]
 

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -104,6 +105,12 @@ def _print_turn(events: Iterable["Event"], as_json: bool) -> None:
 def mcp(ctx: typer.Context, agent: AgentName = "default") -> None:
     """Serve an agent's tools to an MCP client, over standard input and output."""
     from legajo.integrations.mcp_stdio import serve
+    from legajo.notices import collecting
+    from legajo.operations.background import Background
 
     ws = workspace(ctx, create=True)
-    serve(ws.agent(agent).tools())
+    with collecting() as notices:
+        toolset = ws.agent(agent).tools()
+    for notice in notices:
+        say(f"Note: {notice}", err=True)
+    serve(toolset, nullcontext() if ctx.obj.server else Background(ws))

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import anyio
 from mcp.server.stdio import stdio_server
@@ -33,7 +34,7 @@ class TimedTurns:
         return self._toolset
 
 
-def serve(toolset: Toolset) -> None:
+def serve(toolset: Toolset, background: AbstractContextManager[object]) -> None:
     """Until the client closes standard input."""
     turns = TimedTurns(toolset)
     server = build_server(
@@ -42,6 +43,8 @@ def serve(toolset: Toolset) -> None:
 
     async def run() -> None:
         async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+            # Only now is a stray print kept off standard output.
+            with background:
+                await server.run(*streams, server.create_initialization_options())
 
     anyio.run(run)

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from legajo.agent import profiles, unanswered
 from legajo.agent.profiles import DEFAULT_AGENT, AgentProfile, Grant
-from legajo.agent.records import Answer, ChatState, Event, Run, TextDelta
+from legajo.agent.records import Answer, ChatState, Event, Run
 from legajo.agent.unanswered import Unanswered
 from legajo.errors import InvalidInput
 from legajo.notices import notify
@@ -56,7 +56,7 @@ class AgentOperations(Operations):
         """The bases, departments and policy that an agent has when it works for this caller."""
         return self._grant(self.get_agent(agent))
 
-    @operation()
+    @operation(writes=True)
     def ask(self, question: str, *, agent: Name = DEFAULT_AGENT, state: ChatState | None = None) -> Answer:
         """An agent's answer, with its sources. To carry the conversation on, pass the last answer's `state`."""
         *_, answer = self._events(question, agent, state or ChatState())
@@ -86,7 +86,7 @@ class AgentOperations(Operations):
     def list_unanswered(self, department: str | None = None, limit: Count = 50) -> list[Unanswered]:
         """What agents searched for and did not find, commonest first."""
         with self._reading() as connection:
-            return unanswered.commonest(connection, self._caller.scope(department), limit)
+            return unanswered.commonest(connection, self._caller, department, limit)
 
     @operation("admin")
     def dismiss_unanswered(self, search_id: Id) -> None:
@@ -110,23 +110,16 @@ class AgentOperations(Operations):
                 notify(f'The agent "{profile.name}" lists the base "{name}", but its department has none so named.')
         return grant
 
-    @property
-    def _is_client(self) -> bool:
-        return type(self)._invoke is not Operations._invoke
-
     def _backend(self, grant: Grant) -> "Backend":
         """The whole workspace, as the agent. A server knows a client by its key alone."""
         view = copy.copy(self)
-        if not self._is_client:
+        if hasattr(self, "_caller"):
             view._caller = profiles.narrowed(self._caller, grant)
         return cast("Backend", view)
 
     def _events(self, question: str, agent: str, state: ChatState) -> Iterator[Event]:
+        """A client overrides this: the model and its key are the server's."""
         from legajo.agent.conversation import Exchange
 
-        if self._is_client:
-            # The model and its key are the server's, so the events come together, at the end.
-            answer = self.ask(question, agent=agent, state=state)
-            return iter([*answer.steps, TextDelta(text=answer.text), answer])
         grant = self._grant(self._profile(agent))
         return Exchange(self._backend(grant), grant, state).stream(question)

@@ -1,0 +1,1 @@
+"""Writers killed at random: nothing acknowledged may be lost."""

@@ -1,0 +1,1 @@
+"""PostgreSQL against the folder back end, with the same passages and vectors in both."""

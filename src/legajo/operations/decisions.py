@@ -33,7 +33,7 @@ class DecisionOperations(Operations):
         """Write a choice in the journal, with the lessons and playbooks that it rests on, and return its id."""
         texts = {"context": context, "reasoning": reasoning, "expected_outcome": expected_outcome}
         texts |= {"reversibility": reversibility, "information_level": information_level}
-        values = {
+        values: dict[str, object] = {
             "department": self._caller.writable(department),
             "decision": admit(decision, "decision"),
             "options": admit_all(options, "options"),

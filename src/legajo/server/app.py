@@ -14,6 +14,7 @@ from legajo.server.context import Server
 from legajo.server.guard import Guard
 from legajo.server.identity import Doorkeeper
 from legajo.server.mcp import McpEndpoint
+from legajo.server.pages import site
 from legajo.workspace import Workspace
 
 
@@ -42,6 +43,7 @@ def create_app(workspace: Workspace, *, loopback: bool = True, background: bool 
     app.include_router(streaming.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
+    site.install(app)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(health.Measuring, metrics=app.state.metrics)
     return app

@@ -133,7 +133,9 @@ def _outcomes_in_history(ws: Workspace, ref: str) -> int:
 
 
 def _found(ws: Workspace, word: str) -> set[str]:
-    return {hit.ref for hit in ws.search(word, mode="keyword", rerank=False, graph=False, threshold=0)}
+    """What has the word itself: with no threshold, a search also brings an event's neighbours in time."""
+    hits = ws.search(word, mode="keyword", rerank=False, graph=False, threshold=0)
+    return {hit.ref for hit in hits if hit.signals["coverage"]}
 
 
 def _read(journal: Path) -> str:

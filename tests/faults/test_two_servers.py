@@ -60,7 +60,8 @@ def until(condition, seconds=300):
 
 
 def found(ws, word):
-    return [hit.ref for hit in ws.search(word, mode="keyword", rerank=False, threshold=0)]
+    hits = ws.search(word, mode="keyword", rerank=False, threshold=0)
+    return [hit.ref for hit in hits if hit.signals["coverage"]]
 
 
 def test_two_servers_share_a_database_and_outlive_faults(control, tmp_path, monkeypatch):

@@ -83,7 +83,9 @@ class Machine(RuleBasedStateMachine):
     @rule(side=sides, word=st.sampled_from(WORDS))
     def search(self, side, word):
         hits = self.sides[side].search(word, mode="keyword", rerank=False, graph=False, threshold=0, limit=200)
-        assert {hit.ref for hit in hits} == {ref for ref, text in self.model.items() if word in text.split()}
+        # With no threshold, a search also brings an event's neighbours in time.
+        found = {hit.ref for hit in hits if hit.signals["coverage"]}
+        assert found == {ref for ref, text in self.model.items() if word in text.split()}
 
     def teardown(self):
         with self.stack:

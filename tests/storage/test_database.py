@@ -15,9 +15,7 @@ def test_many_can_create_and_search_one_workspace_at_once(open_workspace):
     def first_use(number):
         ws = open_workspace()
         event = ws.memory.log_event("step", "", f"marker{number}")
-        return [hit.ref for hit in ws.search(f"marker{number}", mode="keyword", rerank=False, threshold=0)] == [
-            f"event:{event}"
-        ]
+        return ws.search(f"marker{number}", mode="keyword", rerank=False, threshold=0)[0].ref == f"event:{event}"
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(first_use, range(6)))

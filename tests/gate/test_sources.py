@@ -67,42 +67,43 @@ def test_quotations_and_figures_are_held_to_a_cited_article(no_models):
     assert check("Tras 14 meses de cultivo, quiere irse (art. 6 LHU).") == [("figures", "warning", "14 meses")]
 
 
-@pytest.mark.parametrize(
-    ("said", "source", "passes"),
-    [
-        ("3 meses", "tres meses", True),
-        ("three months", "3 meses", True),
-        ("4 meses", "tres meses", False),
-        ("3 días", "tres meses", False),
-        ("12 meses", "un año", True),
-        ("€3,000", "3.000 euros", True),
-        ("3 euros", "3.000 euros", False),
-        ("3000,50 €", "EUR 3,000.50", True),
-        ("2.850.000 euros", "dos millones ochocientos cincuenta mil euros", True),
-        ("1,5 millones de euros", "1.500.000 €", True),
-        ("33 días", "treinta y tres días", True),
-        ("30 días", "treinta y tres días", False),
-        ("250 days", "two hundred and fifty days", True),
-        ("25 %", "25 por 100", True),
-        ("100 %", "25 por 100", False),
-        ("4 años", "de cuatro a seis años", True),
-        ("March 1st, 2027", "1 de marzo de 2027", True),
-        ("01/03/2027", "uno de marzo de 2027", True),
-        ("2027-03-01", "1 mar. 2027", True),
-        ("marzo de 2027", "2027-03-01", True),
-        ("2027", "2027-03-01", True),
-        ("2 de marzo de 2027", "1 de marzo de 2027", False),
-        ("1 March 2028", "01.03.2027", False),
-    ],
-)
-def test_figures_and_dates_are_compared_by_value(ws, said, source, passes):
-    verdict = ws.check(f"Consta {said} [1].", sources={1: f"Aquí figura {source}, y nada más."})
-    assert faults(verdict) == ([] if passes else [("figures", "error", said)])
+FIGURES = [
+    ("3 meses", "tres meses", True),
+    ("three months", "3 meses", True),
+    ("4 meses", "tres meses", False),
+    ("3 días", "tres meses", False),
+    ("12 meses", "un año", True),
+    ("€3,000", "3.000 euros", True),
+    ("3 euros", "3.000 euros", False),
+    ("3000,50 €", "EUR 3,000.50", True),
+    ("2.850.000 euros", "dos millones ochocientos cincuenta mil euros", True),
+    ("1,5 millones de euros", "1.500.000 €", True),
+    ("33 días", "treinta y tres días", True),
+    ("30 días", "treinta y tres días", False),
+    ("250 days", "two hundred and fifty days", True),
+    ("25 %", "25 por 100", True),
+    ("100 %", "25 por 100", False),
+    ("4 años", "de cuatro a seis años", True),
+    ("March 1st, 2027", "1 de marzo de 2027", True),
+    ("01/03/2027", "uno de marzo de 2027", True),
+    ("2027-03-01", "1 mar. 2027", True),
+    ("marzo de 2027", "2027-03-01", True),
+    ("2027", "2027-03-01", True),
+    ("2 de marzo de 2027", "1 de marzo de 2027", False),
+    ("1 March 2028", "01.03.2027", False),
+]
+
+
+def test_figures_and_dates_are_compared_by_value(ws):
+    for said, source, passes in FIGURES:
+        verdict = ws.check(f"Consta {said} [1].", sources={1: f"Aquí figura {source}, y nada más."})
+        assert faults(verdict) == ([] if passes else [("figures", "error", said)]), (said, source)
 
 
 def test_a_figure_is_held_only_to_its_own_sentence_s_sources(ws):
     assert ws.check("1. Tiene 30 días. [1] El envío son 4.95 € [2].\n2. Llame al 900.", sources=SOURCES).findings == []
     assert not ws.check("Tiene 30 días [2].", sources=SOURCES).passed
+    assert not ws.check("Según el artículo 12, tiene 45 días [1].", sources=SOURCES).passed
 
 
 def test_a_figure_that_the_task_gave_needs_no_source(ws):

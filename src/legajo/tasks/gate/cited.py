@@ -68,12 +68,13 @@ def backing(sentence: Sentence, lookups: Mapping[Reference, Lookup], sources: Ma
     for number in (number for marker in sentence.markers for number in marker.numbers):
         if sources is not None and number in sources:
             found.texts[f"source [{number}]"], found.marked = sources[number], True
-        elif sources is not None:
+        else:
             found.complete = False
     for reference in sentence.references:
         lookup = lookups.get(reference, Lookup("", []))
         keys = [(law, key) for law in lookup.laws for key in reference.locate(law.statute.provisions).values() if key]
-        found.complete &= bool(keys) and not lookup.assumed
+        # A marker vouches for the whole sentence, whatever article it mentions.
+        found.complete &= found.marked or (bool(keys) and not lookup.assumed)
         found.laws += lookup.laws
         for law, key in keys:
             name = f"{describe_provision(key)} of {lookup.name}"

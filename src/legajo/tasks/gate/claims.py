@@ -39,7 +39,7 @@ _APPLYING = re.compile(
     r"|\b(?:Sra?|Dña|Mrs?|Ms)\.|\bS\.[LA]\.|^(?:Sus?|Est[ae]s?|Dich[ao]s?|Th(?:is|ese)) ",
     re.IGNORECASE,
 )
-_EMPTIED = re.compile(r"\(\W*\)|[*_|>#]+")
+_EMPTIED = re.compile(r"\(\W{0,40}\)|[*_|>#]+")
 
 
 @dataclass(frozen=True)

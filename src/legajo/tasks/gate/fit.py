@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from legajo.knowledge.provisions import find_references
+from legajo.tasks.gate.claims import substance
 from legajo.tasks.gate.shelf import OpenLaw, Shelf
 
 # A conditional logit over a law's provisions, fitted with the default models on the `tune` split of
@@ -18,7 +19,7 @@ _QUICK_SIMILARITY, _QUICK_OVERLAP = 28.0, 0.9
 # What a rival must lead by.
 WRONG_LEAD, DOUBTFUL_LEAD, OTHER_LAW_LEAD = 2.5, 1.0, 7.0
 # Levels of support.
-BEYOND_DOUBT, STRONG, GOOD, PLAUSIBLE, UNRELATED = 11.0, 5.0, 2.0, -1.0, -3.0
+BEYOND_DOUBT, STRONG, GOOD, PLAUSIBLE, UNRELATED, ALIEN = 11.0, 5.0, 2.0, -1.0, -3.0, -8.0
 
 _BY_MEANING, _BY_WORDS, _NEIGHBOURS = 4, 3, 2
 _RIVALS_RERANKED = 4
@@ -82,7 +83,9 @@ class Weighing:
         lead = rival.score - cited.score
         if lead > DOUBTFUL_LEAD and rival.score >= (STRONG if applied else PLAUSIBLE):
             return Fit("wrong" if lead > WRONG_LEAD and not _defers_to(cited, rival.key) else "doubtful", rival)
-        return Fit("doubtful" if cited.score < UNRELATED and not applied else "fits")
+        if applied or cited.score >= UNRELATED:
+            return Fit("fits")
+        return Fit("wrong" if cited.score < ALIEN and substance(self._claim) >= 3 else "doubtful")
 
     def _elsewhere(self, law: OpenLaw) -> Support | None:
         candidates = {

@@ -15,7 +15,7 @@ from legajo.text import fold, one_line, shorten
 
 MAX_WEIGHED = 300
 MAX_LISTED = 8
-_SAYS_SO = re.compile(r"\b(?:derog|suprim|anulad|sin contenido|ya no (?:esta|rige)|repeal|revoked|no longer in force)")
+_SAYS_SO = re.compile(r"\b(?:derogad|suprimid|anulad|sin contenido|ya no (?:esta|rige)|repealed|no longer in force)")
 _FORMER = re.compile(r"\b(?:antiguos?|anterior(?:es)?|entonces vigentes?|former|old) *$")
 
 

@@ -1,0 +1,122 @@
+"""The geometry of a chart, in percentages of its box, so that it fits any width without scaling its text."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
+from math import ceil, floor, log10
+from typing import Literal
+
+from legajo.server.pages.language import Language, time_unit
+from legajo.tasks.metrics import Report
+
+MONTHS_SHOWN = 24
+MAX_AXIS_LABELS = 4
+MAX_BAR_WIDTH = 9
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A point, or a bar that hangs from it."""
+
+    x: float
+    y: float
+    height: float
+    series: int
+    caption: str
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: Literal["line", "bars"]
+    title: str
+    labels: Sequence[str]
+    series: dict[str, Sequence[float | None]]
+    """Several are stacked."""
+    write: Callable[[float | None], str]
+    unit: float = 1
+    """The axis is round in multiples of this, such as 60 for minutes."""
+    least_step: float = 0
+
+    @property
+    def empty(self) -> bool:
+        return all(value is None for values in self.series.values() for value in values)
+
+    @property
+    def bar_width(self) -> float:
+        return round(min(62 / len(self.labels), MAX_BAR_WIDTH), 2)
+
+    @cached_property
+    def steps(self) -> list[float]:
+        """Round values from zero to the first that covers the data."""
+        most = max(sum(value or 0 for value in column) for column in zip(*self.series.values(), strict=True))
+        rough = max(most / 4, self.least_step) / self.unit or 1
+        power = 10.0 ** floor(log10(rough))
+        step = self.unit * next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
+        return [step * count for count in range(max(ceil(most / step - 1e-9), 1) + 1)]
+
+    @property
+    def gridlines(self) -> list[tuple[float, str]]:
+        return [(self._y(value), self.write(value)) for value in self.steps]
+
+    @property
+    def axis(self) -> list[tuple[float, str]]:
+        every = ceil(len(self.labels) / MAX_AXIS_LABELS)
+        return [(self._x(index), self.labels[index]) for index in range(len(self.labels) - 1, -1, -every)]
+
+    @cached_property
+    def marks(self) -> list[Mark]:
+        marks = []
+        for index, label in enumerate(self.labels):
+            stacked = 0.0
+            for number, (name, values) in enumerate(self.series.items(), 1):
+                if (value := values[index]) is not None:
+                    stacked += value
+                    height, caption = round(100 - self._y(value), 2), f"{label} · {name}: {self.write(value)}"
+                    marks.append(Mark(self._x(index), self._y(stacked), height, number, caption))
+        return marks
+
+    @property
+    def segments(self) -> list[tuple[Mark, Mark]]:
+        return list(pairwise(self.marks))
+
+    def _x(self, index: int) -> float:
+        return round(100 * (index + 0.5) / len(self.labels), 2)
+
+    def _y(self, value: float) -> float:
+        return round(100 - 100 * value / self.steps[-1], 2)
+
+
+def of_report(speech: Language, report: Report) -> list[Chart]:
+    _ = speech.text
+    months = report.months[-MONTHS_SHOWN:]
+    labels = [speech.month(figures.month or "") for figures in months]
+
+    def monthly(title: str, field: str, write: Callable[[float | None], str], **axis: float) -> Chart:
+        return Chart("line", title, labels, {title: [figures[field] for figures in months]}, write, **axis)
+
+    longest = max((figures.seconds_per_approved or 0 for figures in months), default=0)
+    cost = _("Cost per approved task ({currency})", currency=report.currency)
+    return [
+        _growth(speech, report),
+        monthly(_("Rejection rate"), "rejection_rate", speech.percent, least_step=0.01),
+        monthly(_("Time per approved task"), "seconds_per_approved", speech.duration, unit=time_unit(longest)[0]),
+        monthly(cost, "cost_per_approved", speech.money, least_step=0.0001),
+    ]
+
+
+def _growth(speech: Language, report: Report) -> Chart:
+    _ = speech.text
+    months = report.growth[-MONTHS_SHOWN:]
+    names = {
+        "events": _("Events"),
+        "notes": _("Notes"),
+        "playbooks": _("Playbooks"),
+        "lessons": _("Lessons"),
+        "decisions": _("Decisions"),
+    }
+    series: dict[str, Sequence[float | None]] = {
+        name: list(accumulate(month[layer] for month in report.growth))[-MONTHS_SHOWN:] for layer, name in names.items()
+    }
+    labels = [speech.month(month.month) for month in months]
+    return Chart("bars", _("Memory growth"), labels, series, speech.number, least_step=1)

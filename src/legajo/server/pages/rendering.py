@@ -1,0 +1,47 @@
+"""The templates, with what they may call. It needs Jinja, and nothing of the web server."""
+
+import json
+from functools import cache, partial
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from legajo.server.pages import charts, links, prose
+from legajo.server.pages.language import LANGUAGES, Language, language
+from legajo.text import shorten
+
+
+def render(template: str, speech: Language, /, **values: object) -> str:
+    return environment(speech.code).get_template(template).render(values)
+
+
+@cache
+def environment(code: str) -> Environment:
+    speech = language(code)
+    templates = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.globals |= {
+        "_": speech.text,
+        "_n": speech.counted,
+        "language": code,
+        "languages": LANGUAGES,
+        "url": links.url,
+        "report_charts": partial(charts.of_report, speech),
+    }
+    formats = (speech.number, speech.percent, speech.money, speech.duration, speech.month, speech.day, speech.moment)
+    templates.filters |= {function.__name__: function for function in formats}
+    templates.filters |= {
+        "link": links.to_ref,
+        "passage_link": links.to_passage,
+        "prose": prose.formatted,
+        "opening": prose.opening,
+        "answer": prose.answer,
+        "shorten": shorten,
+        "json": partial(json.dumps, ensure_ascii=False, indent=2),
+    }
+    return templates

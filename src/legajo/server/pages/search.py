@@ -1,0 +1,40 @@
+"""Searching, with why each hit ranks where it does."""
+
+from typing import get_args
+
+from fastapi import Response
+
+from legajo.config import Mode
+from legajo.errors import InvalidInput, ModelError, NotFound
+from legajo.search.hits import SearchResult
+from legajo.server.pages.routing import page
+from legajo.server.pages.visit import Visit
+
+DEFAULT_LIMIT = 10
+
+
+@page("/search", lane="search")
+def search(visit: Visit) -> Response:
+    result = None
+    try:
+        result = _find(visit) if visit.query.optional("q") else None
+    except (InvalidInput, NotFound, ModelError) as error:
+        visit.error = error
+    has_options = any(map(visit.query.optional, ("mode", "rerank", "graph", "threshold", "limit")))
+    return visit.show("search.html", result=result, bases=visit.ws.list_bases(), has_options=has_options)
+
+
+def _find(visit: Visit) -> SearchResult:
+    query = visit.query
+    kind, _, name = query.text("in").partition(":")
+    return visit.ws.find(
+        query.text("q"),
+        bases=name if kind == "base" else None,
+        layers=name if kind == "layer" else None,
+        department=visit.department,
+        limit=query.whole("limit", DEFAULT_LIMIT),
+        threshold=query.decimal("threshold"),
+        mode=next((mode for mode in get_args(Mode) if mode == query.text("mode")), None),
+        rerank=query.flag("rerank") if query.optional("rerank") else None,
+        graph=query.flag("graph") if query.optional("graph") else None,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Connection, select
 
 from legajo.learning import credit as credit_rules
 from legajo.storage.queries import AnyRow, batches
@@ -31,6 +31,15 @@ def scrub_refs(tx: Transaction, refs: Collection[str]) -> None:
         if not gone.isdisjoint(attempt.used):
             this = attempts.update().where(attempts.c.task_id == attempt.task_id, attempts.c.number == attempt.number)
             tx.connection.execute(this.values(used=[ref for ref in attempt.used if ref not in gone]))
+
+
+def tasks_told_by(connection: Connection, event_ids: Sequence[int]) -> list[int]:
+    """The tasks whose outcomes these events are. Each has its event's words, so the two are forgotten together."""
+    return [
+        task_id
+        for batch in batches(event_ids)
+        for task_id in connection.scalars(select(tasks.c.id).where(tasks.c.outcome_event.in_(batch)))
+    ]
 
 
 def erase_tasks(tx: Transaction, ids: Sequence[int]) -> list[str]:

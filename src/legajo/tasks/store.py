@@ -39,7 +39,9 @@ def row(connection: Connection, scope: Scope, task_id: int) -> AnyRow:
 def with_key(connection: Connection, department: str, key: str | None) -> int | None:
     if key is None:
         return None
-    return connection.scalar(select(tasks.c.id).where(tasks.c.department == department, tasks.c.key == key))
+    keyed = select(tasks.c.id).where(tasks.c.department == department, tasks.c.key == key)
+    task_id: int | None = connection.scalar(keyed)
+    return task_id
 
 
 def attempts_of(connection: Connection, task_id: int) -> list[Attempt]:

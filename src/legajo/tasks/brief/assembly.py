@@ -32,8 +32,9 @@ def assemble(
     recall: Recall, department: str | None, documents: SearchResult, budget: int, count: Counter, *, memory: bool
 ) -> Brief:
     candidates = _passages(recall, documents.hits) + (_memories(recall) if memory else [])
-    by_keyword = any("keyword only" in notice for notice in documents.notices) or recall.keywords_only
-    remarks = {"no memory": not memory, "keywords only": by_keyword}
+    notices = list(dict.fromkeys([*documents.notices, *recall.notices]))
+    meant_to_embed = recall.settings.search.mode != "keyword"
+    remarks = {"no memory": not memory, "keywords only": notices and meant_to_embed and not recall.has_embedder()}
     page = Page(recall.now.date(), department, recall.language, tuple(name for name in remarks if remarks[name]))
     text, items = pack(page, candidates, budget, count)
     return Brief(
@@ -41,7 +42,7 @@ def assemble(
         tokens=count(text) if text else 0,
         budget=budget,
         items=items,
-        notices=list(dict.fromkeys([*documents.notices, *recall.notices])),
+        notices=notices,
         date=page.date,
         department=department,
         language=page.language,

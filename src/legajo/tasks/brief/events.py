@@ -9,7 +9,7 @@ from legajo.memory.events import Event
 from legajo.storage.tables.memory import events as table
 from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, ids_in
-from legajo.tasks.brief.records import BriefItem
+from legajo.tasks.brief.records import BriefItem, Kind
 from legajo.tasks.records import OUTCOME_EVENTS, REJECTION_EVENT
 from legajo.text import one_line, shorten
 
@@ -86,5 +86,5 @@ def _item(recall: Recall, event: Event, passage: str = "") -> BriefItem:
     source = attribution(event.author, event.at)
     if event.repeats > 1:
         source += ", " + recall.say("repeats", event.repeats)
-    kind = "failure" if event.failure else "event"
+    kind: Kind = "failure" if event.failure else "event"
     return BriefItem(ref=event.ref, kind=kind, text=text, source=source, advice=advice)

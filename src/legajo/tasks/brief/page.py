@@ -27,7 +27,10 @@ class Page:
     def render(self, items: Sequence[BriefItem], when_empty: str = "nothing") -> str:
         department = f' department="{html.escape(self.department)}"' if self.department else ""
         lines = [f'<{BRIEF_TAG} date="{self.date}"{department}>']
-        lines += [label(self.language, name) for name in ("preamble" if items else when_empty, *self.remarks)]
+        names = ["preamble" if items else when_empty, *self.remarks]
+        if names[:2] == ["nothing", "no memory"]:  # memory that was withheld may well hold something
+            del names[0]
+        lines += [label(self.language, name) for name in names]
         for kind in get_args(Kind):
             if entries := [entry(item) for item in items if item.kind == kind]:
                 lines += [self.heading(kind), *entries]

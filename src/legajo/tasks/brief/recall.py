@@ -1,5 +1,6 @@
 """Looking through one layer of memory for what is like a task."""
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -12,7 +13,6 @@ from legajo.access import Scope
 from legajo.config import Settings
 from legajo.errors import ModelError
 from legajo.learning import credit
-from legajo.models.embedder import Embedder
 from legajo.search.hits import Hit
 from legajo.search.index.catalog import Filter
 from legajo.search.index.index import Index
@@ -51,7 +51,6 @@ class Recall:
     database: Database
     searcher: Searcher
     notices: list[str] = field(default_factory=list)
-    keywords_only: bool = False
 
     def search(self, kind: str, limit: int, **narrowing: Any) -> dict[str, Hit]:
         """By ref, the passage that fits best."""
@@ -59,7 +58,6 @@ class Recall:
         mode = self.settings.search.mode
         result = self.searcher.search(Query(self.task, wanted, limit, 0.0, mode, rerank=False, graph=False))
         self.notices += result.notices
-        self.keywords_only |= bool(result.notices) and all("similarity" not in hit.signals for hit in result.hits)
         return {hit.ref: hit for hit in sorted(result.hits, key=fit)}
 
     def by_subject(self, hits: dict[str, Hit], subjects: dict[str, str]) -> dict[str, Hit]:
@@ -68,7 +66,7 @@ class Recall:
         best = sorted((ref for ref in subjects if "similarity" in hits[ref].signals), key=lambda ref: -fit(hits[ref]))
         for ref in best[:_SUBJECTS_COMPARED]:
             try:
-                vector = _vector(models.embedder(), shorten(subjects[ref], _SUBJECT_CHARS))
+                vector = _vector(models.embedder().embed_passages, shorten(subjects[ref], _SUBJECT_CHARS))
                 similarity = float(models.similarity(vector @ models.query_vector(self.task))[0])
             except ModelError as error:
                 self.notices.append(str(error))
@@ -78,6 +76,13 @@ class Recall:
                 update={"signals": signals | {"similarity": max(similarity, signals["similarity"])}}
             )
         return closer
+
+    def has_embedder(self) -> bool:
+        try:
+            self.searcher.models.query_vector(self.task)
+        except ModelError:
+            return False
+        return True
 
     def event_types(self) -> frozenset[str]:
         """Those in the index, which knows them without reading every event."""
@@ -107,8 +112,8 @@ class Recall:
 
 
 @lru_cache(1024)
-def _vector(embedder: Embedder, text: str) -> Floats:
-    return embedder.embed_passages([text])
+def _vector(embed: Callable[[list[str]], Floats], text: str) -> Floats:
+    return embed([text])
 
 
 def attribution(author: str, at: datetime) -> str:

@@ -102,7 +102,7 @@ def test_files_are_uploaded_as_a_form(ws, http):
 
 def test_slow_work_holds_up_no_write_or_read(ws, http):
     entered, release = threading.Semaphore(0), threading.Event()
-    ws.add_check(lambda output: entered.release() or release.wait(60))
+    ws.add_check(lambda output: entered.release() or release.wait(60), "slow")
     busy = lanes._THREADS["search"]
     with ThreadPoolExecutor(50) as pool:
         slow = [pool.submit(http.post, "/v1/check", json={"output": "Hola."}) for _ in range(50)]

@@ -1,5 +1,6 @@
 """Requests generated from the OpenAPI document, against the test's own server."""
 
+import re
 import subprocess
 import sys
 
@@ -36,4 +37,6 @@ def test_generated_requests_find_no_server_error(ws, url, tmp_path):
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{url}/openapi.json", *sum(options.items(), ())]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert f"Tested: {len(served()) + 1}" in done.stdout or "passed" in done.stdout
+    assert int(re.search(r"Tested: (\d+)", done.stdout)[1]) >= len(served())
+    assert ws.list_keys()[0].revoked_at is None, "the run locked itself out"
+    print(done.stdout[-1500:])

@@ -177,8 +177,8 @@ def test_a_reader_sees_its_department_and_changes_nothing(ws, legal, http_as, ur
     key, before = ws.add_key("lector", "reader", departments=["legal"]), all_of_legal(ws)
     reader = http_as(key)
     for route, request in calls(writes=True):
-        # Noting that a search found nothing is part of searching.
-        if route != "/v1/record_unanswered":
+        # Asking is for readers too, and at most notes that a search found nothing.
+        if route not in ("/v1/ask", "/v1/record_unanswered"):
             assert reader.post(route, **request).status_code == 403, route
     assert all_of_legal(ws) == before
     # The same walk does find the marker where it is allowed to, so its absence below means something.

@@ -23,7 +23,7 @@ class _Remote(Operations):
 
     def _invoke(self, operation: Operation, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if operation.local:
-            _refuse(operation.name)
+            _refuse("A call with a function or a path" if operation.name.startswith("_") else operation.name)
         arguments = dict(operation.signature.bind(*args, **kwargs).arguments)
         return self._pages(operation, arguments) if is_paged(operation) else self._call(operation, arguments).result
 
@@ -71,7 +71,7 @@ class Client(_Remote, Workspace):
 
     @property
     def path(self) -> NoReturn:
-        _refuse("This")
+        _refuse("What uses the workspace's folder")
 
     def acting_as(self, caller: Caller) -> NoReturn:
         raise Forbidden("A server knows a client by its key alone. Make a key for that caller: legajo key add NAME")

@@ -19,8 +19,8 @@ from legajo.server.lanes import lane_of
 from legajo.text import storable
 from legajo.workspace import Memory
 
-# Their replies hold a secret, or what has just been forgotten.
-_NEVER_KEPT = {"add_key", "forget"}
+# Its reply holds the secret.
+_NEVER_KEPT = {"add_key"}
 
 
 def install(app: FastAPI) -> None:

@@ -9,25 +9,26 @@ from anyio import CapacityLimiter, to_thread
 from legajo.operations.core import Operation
 
 T = TypeVar("T")
-Lane = Literal["access", "read", "write", "search", "bulk", "chat"]
+Lane = Literal["access", "read", "write", "admin", "search", "bulk", "chat"]
 
 _THREADS: dict[Lane, int] = {
     "access": 4,
     "read": 8,
     "write": 8,
+    "admin": 4,
     "search": min(max(os.cpu_count() or 1, 4), 16),
     "bulk": 2,
     "chat": 32,
 }
 _SLOW: dict[Lane, set[str]] = {
     "search": {"find", "build_brief", "check", "start_task", "submit_attempt"},
-    "bulk": {"add_texts", "upload", "sync", "remove_base", "consolidate", "forget", "doctor", "evaluate"},
+    "bulk": {"add_texts", "upload", "sync"},
     "chat": {"ask", "run_task", "finish_task"},
 }
 
 
 def lane_of(operation: Operation) -> Lane:
-    ordinary: Lane = "write" if operation.writes else "read"
+    ordinary: Lane = "admin" if operation.role == "admin" else "write" if operation.writes else "read"
     return next((lane for lane, names in _SLOW.items() if operation.name in names), ordinary)
 
 

@@ -8,11 +8,18 @@ from legajo.errors import LegajoError
 if TYPE_CHECKING:
     from legajo.access import Caller
     from legajo.client import Client
+    from legajo.tasks.gate.verdict import Finding, Verdict
     from legajo.workspace import Workspace
 
-__all__ = ["Caller", "Client", "LegajoError", "Workspace"]
+__all__ = ["Caller", "Client", "Finding", "LegajoError", "Verdict", "Workspace"]
 # Imported on first use, so that `legajo --help` does not wait for the database library.
-_MODULES = {"Caller": "access", "Client": "client", "Workspace": "workspace"}
+_MODULES = {
+    "Caller": "access",
+    "Client": "client",
+    "Finding": "tasks.gate.verdict",
+    "Verdict": "tasks.gate.verdict",
+    "Workspace": "workspace",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,6 +1,7 @@
 """Small text helpers that every layer needs."""
 
 import hashlib
+import math
 import re
 import unicodedata
 
@@ -24,10 +25,11 @@ def decode(content: bytes) -> str:
     """A file's bytes as NFC text with `\\n` line ends."""
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=1.0).best()
+    readings = from_bytes(content, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=math.inf)
+    match = min(readings, key=lambda reading: "utf_8" not in reading.could_be_from_charset, default=None)
     if match is None:
         raise UnreadableDocument("It is not text in a known encoding. Save it as UTF-8.")
-    return normalise(str(match))
+    return normalise(str(match).replace("\0", ""))
 
 
 def normalise(text: str) -> str:

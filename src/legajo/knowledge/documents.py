@@ -4,14 +4,11 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.access import Scope
 from legajo.knowledge import bases
-from legajo.knowledge.converters import Converted
-from legajo.knowledge.provisions import heading_provisions
 from legajo.records import Record
 from legajo.search.markdown import Heading
 from legajo.storage.queries import AnyRow, batches
@@ -51,36 +48,6 @@ class Content:
 
 def content_digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()
-
-
-def store(
-    tx: Transaction, row: AnyRow | None, outcome: Converted | str, upload: bytes | None = None, **identity: Any
-) -> int:
-    """Create a document or replace `row`, with its text or the error that reading it gave."""
-    converted = Converted("") if isinstance(outcome, str) else outcome
-    outline = [[h.level, h.title, h.start, h.end, heading_provisions(h.title)] for h in converted.headings]
-    values = identity | {
-        "title": converted.title,
-        "metadata": converted.metadata,
-        "has_provisions": any(entry[-1] for entry in outline),
-        "characters": len(converted.text),
-        "error": outcome if isinstance(outcome, str) else None,
-        "updated_at": tx.now,
-    }
-    if row is None:
-        document_id = tx.create("document", documents, **values)
-    else:
-        document_id = row.id
-        tx.update("document", documents, row, "changed", **values)
-        tx.connection.execute(document_contents.delete().where(document_contents.c.document_id == row.id))
-    content = {
-        "text": converted.text,
-        "headings": outline,
-        "pages": converted.pages,
-        "first_line": converted.first_line,
-    }
-    tx.connection.execute(document_contents.insert(), {"document_id": document_id, "upload": upload, **content})
-    return document_id
 
 
 def forget(tx: Transaction, document_ids: Sequence[int]) -> None:

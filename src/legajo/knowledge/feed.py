@@ -21,6 +21,7 @@ from legajo.search.documents import passages_of
 from legajo.search.feed import Item, Passage, Source
 from legajo.storage.tables.knowledge import documents as table
 
+PROVISIONS_OF_A_LAW = 5
 _DATE_FIELDS = ("date", "fecha", "last_updated", "updated", "publication_date", "created")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _TITLE_LINE = re.compile(r"\s*(.{2,150}?)\s*(?:\n|[.:] )")
@@ -51,12 +52,14 @@ def _passages(document: Document, content: Content) -> Iterator[Passage]:
         first_line=content.first_line,
     )
     defined = sorted((heading.start, key) for key, headings in content.provisions.items() for heading in headings)
+    first_provision = defined[0][0] if len(defined) >= PROVISIONS_OF_A_LAW else 0
     for span, passage in found:
         anchors = []
         while defined and defined[0][0] <= span.start:
             anchors.append(provision_anchor(document.id, defined.pop(0)[1]))
         cited = _cited(document.id, passage.text, has_provisions=bool(content.provisions))
-        yield replace(passage, anchors=(*passage.anchors, *anchors), links=(*passage.links, *cited))
+        edges = (*passage.anchors, *anchors), (*passage.links, *cited)
+        yield replace(passage, anchors=edges[0], links=edges[1], aside=span.start < first_provision)
 
 
 def _cited(document_id: int, text: str, *, has_provisions: bool) -> list[str]:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from legajo.access import Scope
 from legajo.config import BaseSettings
 from legajo.knowledge import bases
+from legajo.knowledge.glossary import legal_terms
 from legajo.knowledge.provisions import Law, LawNames, find_in_query
 from legajo.storage.database import Database
 from legajo.storage.tables.knowledge import bases as bases_table
@@ -47,6 +48,10 @@ class Laws:
             keys = [key for cited in reference.provisions for key in reference.readings(cited)]
             anchors += [provision_anchor(document_id, key) for key in keys for document_id in ids]
         return tuple(anchors)
+
+    def terms_for(self, query: str) -> tuple[str, ...]:
+        """How a statute would put the query's everyday words, if there is a statute to search."""
+        return legal_terms(query) if self._laws else ()
 
     def follow(self, link: str) -> list[str]:
         if not link.startswith(_CITATION):

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from legajo.dates import Clock
 from legajo.files import FoundFile
-from legajo.knowledge import documents, origins
+from legajo.knowledge import documents, origins, storing
 from legajo.knowledge.converters import MAX_FILE_BYTES, SUFFIXES, Converted, convert
 from legajo.knowledge.handed import converted_or_error
 from legajo.knowledge.report import FailedDocument, SyncReport
@@ -111,7 +111,7 @@ class OriginSync:
             return
         if read.outcome is not None:
             place = {"base_id": self._origin.base_id, "origin_id": self._origin.id}
-            documents.store(tx, row, read.outcome, None, **place, **identity)
+            storing.store(tx, [storing.Draft(row, read.outcome, place | identity)])
             error = read.outcome if isinstance(read.outcome, str) else None
             self._note(self._report.updated if row else self._report.added, path, error)
         elif row and read.renamed_from:

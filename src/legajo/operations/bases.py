@@ -8,9 +8,8 @@ from sqlalchemy import func, select
 
 from legajo.access import Scope, base_name
 from legajo.errors import Forbidden, InvalidInput, ModelError
-from legajo.knowledge import bases, documents, handed, origins
+from legajo.knowledge import bases, documents
 from legajo.knowledge.bases import Base
-from legajo.knowledge.converters import convert, convert_text
 from legajo.knowledge.documents import Document
 from legajo.knowledge.report import SyncReport
 from legajo.operations.core import Count, Operations, operation
@@ -34,6 +33,8 @@ class BaseOperations(Operations):
         progress: Progress | None = None,
     ) -> SyncReport:
         """Index files or folders into a base, which stays in sync with them. They are never changed."""
+        from legajo.knowledge import origins
+
         if not paths:
             raise InvalidInput("Name at least one file or folder to add.")
         found = [origins.checked_path(path) for path in paths]
@@ -57,26 +58,32 @@ class BaseOperations(Operations):
 
         Without `wait` they are found by keyword at once, and get their vectors later.
         """
-        given = [(handed.document_id(name), text) for name, text in texts.items()]
+        from legajo.knowledge import converters, handed
+
+        given = list({handed.document_id(name): text for name, text in texts.items()}.items())
         with self._writing() as tx:
             row = self._own_base(tx, base, department, description)
         report = SyncReport()
         for batch in batches(given, TEXTS_TO_A_COMMIT):
-            outcomes = [handed.converted_or_error(partial(convert_text, text)) for _, text in batch]
+            converted = []
+            for path, text in batch:
+                outcome = handed.converted_or_error(partial(converters.convert_text, text))
+                converted.append(handed.Handed(path, documents.content_digest(text.encode()), outcome))
             with self._writing() as tx:
-                for (path, text), outcome in zip(batch, outcomes, strict=True):
-                    handed.put(tx, row, path, documents.content_digest(text.encode()), outcome, report)
+                handed.put(tx, row, converted, report)
         return self._indexed(report, embed=wait)
 
     @operation("agent")
     def upload(self, base: str, name: str, content: bytes, *, wait: bool = True) -> SyncReport:
         """Keep a file in the workspace and index it. The ending of `name` tells its kind."""
+        from legajo.knowledge import converters, handed
+
         path = handed.document_id(name)
         with self._writing() as tx:
             row = self._own_base(tx, base, None, None)
-        report, outcome = SyncReport(), handed.converted_or_error(partial(convert, path, content))
+        report, outcome = SyncReport(), handed.converted_or_error(partial(converters.convert, path, content))
         with self._writing() as tx:
-            handed.put(tx, row, path, documents.content_digest(content), outcome, report, content)
+            handed.put(tx, row, [handed.Handed(path, documents.content_digest(content), outcome, content)], report)
         return self._indexed(report, embed=wait)
 
     @operation("admin")
@@ -136,7 +143,7 @@ class BaseOperations(Operations):
             return documents.listed(connection, scope, *conditions, limit=limit, offset=offset)
 
     def _sync(self, progress: Progress | None) -> SyncReport:
-        self._services.notebook.scan()
+        self._services.notebook.scan(self._caller.scope())
         with self._reading() as connection:
             names = [row.name for row in bases.visible(connection, self._caller.scope())]
         return self._indexed(self._services.library.sync(names, progress), progress)

@@ -99,7 +99,8 @@ class SearchOperations(Operations):
         options = vars(self._services.settings.search) | {
             key: value for key, value in given.items() if value is not None
         }
-        asked = Query(query, wanted, limit, named=laws.named_in(query), follow=laws.follow, **options)
+        legal = {"named": laws.named_in(query), "synonyms": laws.terms_for(query), "follow": laws.follow}
+        asked = Query(query, wanted, limit, timeline=True, **legal | options)
         result = self._services.searcher.search(asked)
         return result.model_copy(update={"hits": self._with_metadata(result.hits, searched)})
 

@@ -2,10 +2,11 @@
 
 import os
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from legajo.config import SETTINGS_FILE, load_settings
+from legajo.config import SETTINGS_FILE, Settings, load_settings
 from legajo.dates import Clock
 from legajo.errors import StorageError
 from legajo.knowledge.library import Library
@@ -26,10 +27,10 @@ def is_workspace(root: Path) -> bool:
 
 
 class Services:
-    def __init__(self, root: Path, clock: Clock) -> None:
+    def __init__(self, root: Path, clock: Clock, settings: Settings | None = None) -> None:
         self.root = root
         self.clock = clock
-        self.settings = load_settings(root)
+        self.settings = settings or load_settings(root)
         self.database: Database
         if self.settings.database:
             self.notes_folder = None
@@ -46,6 +47,7 @@ class Services:
         schema.prepare(self.database)
         self.notebook = Notebook(self.database, self.notes_folder, clock)
         self.library = Library(self.database, root, clock)
+        self.checks: dict[str, Callable[..., Any]] = {}
         self._searcher: Searcher | None = None
         self._making = threading.Lock()
 
@@ -59,8 +61,9 @@ class Services:
                 from legajo.search.available import SearchModels
                 from legajo.search.index.location import locate_index
                 from legajo.search.searcher import Searcher
+                from legajo.tasks import feed as tasks
 
-                sources = memory.SOURCES | knowledge.SOURCES
+                sources = memory.SOURCES | knowledge.SOURCES | tasks.SOURCES
                 location = locate_index(self.root, self.database, Analyser(self.settings.languages), sources)
                 self._searcher = Searcher(location, SearchModels(self.settings), self.database)
             return self._searcher

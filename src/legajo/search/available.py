@@ -29,16 +29,16 @@ _UNRELATED = [
 
 class SearchModels:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._failures: dict[str, tuple[float, ModelError]] = {}
         # A brief runs one text against each layer.
         self.query_vector: Callable[[str], Floats] = lru_cache(8)(lambda text: self.embedder().embed_query(text))
 
     def embedder(self) -> Embedder:
-        return self._load("embedder", lambda: load_embedder(self._settings.embedder))
+        return self._load("embedder", lambda: load_embedder(self.settings.embedder))
 
     def reranker(self) -> Reranker:
-        return self._load("reranker", lambda: load_reranker(self._settings.reranker))
+        return self._load("reranker", lambda: load_reranker(self.settings.reranker))
 
     @cached_property
     def unrelated_cosine(self) -> float:

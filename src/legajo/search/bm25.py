@@ -1,7 +1,7 @@
 """Keyword scores, with statistics taken from the searched scope alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from legajo.search.index import postings
 from legajo.search.index.catalog import Catalog, Mask
+from legajo.search.index.postings import Slots
 from legajo.search.index.vectors import Floats
 
 K1, B = 1.2, 0.75
@@ -22,9 +23,16 @@ class KeywordMatch:
     """BM25 as a share of the query's whole weight: 1 for a passage of average length with each term once."""
     coverage: Floats
     """The share of the query's weight that is in the passage."""
-    matched: Floats
-    """The share of the query's terms that are in the passage."""
     weights: dict[str, float]
+    holders: dict[str, Slots]
+    """The slots in scope that have each term."""
+
+    def share(self, terms: Collection[str], slots: Slots) -> Floats:
+        """For each of `slots`, the share of these terms' weight that it has."""
+        held = np.zeros(len(slots), np.float32)
+        for term in self.holders.keys() & terms:
+            held += self.weights[term] * np.isin(slots, self.holders[term])
+        return held / (sum(self.weights[term] for term in terms) or 1.0)
 
 
 def idf(passages_with_term: int, passages: int) -> float:
@@ -33,7 +41,8 @@ def idf(passages_with_term: int, passages: int) -> float:
 
 
 def match(connection: Connection, catalog: Catalog, mask: Mask, terms: Sequence[str]) -> KeywordMatch:
-    scores, coverage, matched = np.zeros((3, catalog.size), np.float32)
+    holders = {}
+    scores, coverage = np.zeros((2, catalog.size), np.float32)
     lengths = catalog.numbers["length"]
     total = int(np.count_nonzero(mask))
     average = max(float(lengths.sum(where=mask)) / max(total, 1), 1.0)
@@ -45,6 +54,6 @@ def match(connection: Connection, catalog: Catalog, mask: Mask, terms: Sequence[
         weight = weights[term] = idf(max(len(slots), 1), max(total, 1))
         scores[slots] += weight * counts * (K1 + 1) / (counts + K1 * (1 - B + B / average * lengths[slots]))
         coverage[slots] += weight
-        matched[slots] += 1
+        holders[term] = slots
     whole = sum(weights.values()) or 1.0
-    return KeywordMatch(scores / whole, coverage / whole, matched / max(len(weights), 1), weights)
+    return KeywordMatch(scores / whole, coverage / whole, weights, holders)

@@ -1,5 +1,6 @@
 """From a text with headings to the passages that the index takes."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +8,13 @@ from legajo.search import mentions
 from legajo.search.feed import Passage
 from legajo.search.markdown import Heading
 from legajo.search.passages import HEADING_SEPARATOR, Span, split
+
+HEADINGS_IN_CONTEXT = 3
+_DIVISION = re.compile(r"(?i)^(?:libro|t[ií]tulo|cap[ií]tulo|(?:sub)?secci[oó]n|book|title|part|chapter) \S+[.:ª]\s+")
+# "Ley 5/2019, de 15 de marzo, reguladora de…" goes by its number and its subject.
+_ENACTMENT = re.compile(
+    r",? de \d+ de \w+(?: de \d+)?,?(?: por (?:el|la) que se \w+ (?:el|la)(?: texto refundido de la)?)?"
+)
 
 
 def passages_of(
@@ -27,7 +35,7 @@ def passages_of(
             span,
             Passage(
                 text=body,
-                context=HEADING_SEPARATOR.join(dict.fromkeys(filter(None, (title, *span.path)))),
+                context=_context(title, span.path),
                 heading=HEADING_SEPARATOR.join(span.path),
                 start=span.start,
                 group=span.group,
@@ -37,3 +45,10 @@ def passages_of(
                 links=tuple(mentions.explicit_links(body)),
             ),
         )
+
+
+def _context(title: str, path: tuple[str, ...]) -> str:
+    """The title and the nearest headings, without the formulas that would drown a short passage's own words."""
+    nearest = [heading for heading in path if heading != title][-HEADINGS_IN_CONTEXT:]
+    parts = [_ENACTMENT.sub("", title), *(_DIVISION.sub("", heading) for heading in nearest[:-1]), *nearest[-1:]]
+    return HEADING_SEPARATOR.join(dict.fromkeys(filter(None, parts)))

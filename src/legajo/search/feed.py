@@ -22,6 +22,8 @@ class Passage:
     """An item's passages with the same number are one stretch of text, and make one hit."""
     page: int | None = None
     line: int | None = None
+    aside: bool = False
+    """It only introduces its document, as a law's preamble does, and yields to the text that it introduces."""
     anchors: tuple[str, ...] = ()
     """The names by which others refer to this passage."""
     links: tuple[str, ...] = ()

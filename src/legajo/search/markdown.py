@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from itertools import accumulate, pairwise
-
-import yaml
-from markdown_it import MarkdownIt
+from typing import TYPE_CHECKING
 
 from legajo.text import one_line
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
-_BLOCKS = MarkdownIt("commonmark").disable(["inline", "text_join"])
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ def split_front_matter(text: str) -> tuple[dict[str, str], str]:
     match = _FRONT_MATTER.match(text)
     if match is None:
         return {}, text
+    import yaml
+
     try:
         # The base loader keeps every value as it was typed: `no` and `1/2010` stay text.
         fields = yaml.load(match[1], Loader=yaml.BaseLoader)
@@ -50,9 +53,16 @@ def find_headings(text: str) -> list[Heading]:
     offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
     return [
         Heading(int(opening.tag[1]), title, offsets[opening.map[0]], min(offsets[opening.map[1]], len(text)))
-        for opening, inline in pairwise(_BLOCKS.parse(text.replace("\r", " ")))
+        for opening, inline in pairwise(_block_parser().parse(text.replace("\r", " ")))
         if opening.type == "heading_open"
         and opening.level == 0
         and opening.map
         and (title := one_line(inline.content).strip("*_ "))
     ]
+
+
+@cache
+def _block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").disable(["inline", "text_join"])

@@ -1,12 +1,16 @@
 """The names that a passage answers to and those that it mentions: the graph's edges, found with no model."""
 
 import re
+from collections.abc import Mapping
 from pathlib import PurePosixPath
+from typing import TypeVar
 from urllib.parse import unquote
 
 from legajo.text import fold
 
+T = TypeVar("T")
 MAX_NAME_WORDS = 8
+MAX_QUERY_WORDS = 60
 MAX_MENTIONS = 80
 _WORDS = re.compile(r"\w+")
 _QUALIFIER = re.compile(r"\s*\([^()]*\)\s*$")
@@ -38,6 +42,30 @@ def explicit_links(text: str) -> list[str]:
     """Wiki links, markdown links to files, and refs."""
     targets = [*_WIKI_LINK.findall(text), *map(unquote, _FILE_LINK.findall(text))]
     return [*(name_key(file_title(target)) for target in targets), *_REF.findall(text)][:MAX_MENTIONS]
+
+
+def proper_names(text: str) -> list[str]:
+    """Runs of capitalised words, but for a single word that only opens a sentence."""
+    return [
+        run[0].rstrip(".")
+        for run in _PROPER_NAME.finditer(text)
+        if " " in run[0] or text[max(run.start() - 3, 0) : run.start()].strip(" ")[-1:] not in ".!?:¿¡\n"
+    ][:MAX_MENTIONS]
+
+
+def names_in_query(query: str) -> list[str]:
+    """A query may be all lower case, so any run of two words or more may be a name."""
+    words = _WORDS.findall(fold(query))[:MAX_QUERY_WORDS]
+    runs = (
+        words[first : first + size] for size in range(2, MAX_NAME_WORDS + 1) for first in range(len(words) - size + 1)
+    )
+    return [*mentioned_names(query[:1000]), *("name:" + " ".join(run) for run in runs)]
+
+
+def longest(found: Mapping[str, T]) -> dict[str, T]:
+    """Without the names that are only a part of another."""
+    padded = {key: f" {key.removeprefix('name:')} " for key in found}
+    return {key: found[key] for key, name in padded.items() if sum(name in other for other in padded.values()) == 1}
 
 
 def mentioned_names(text: str) -> list[str]:

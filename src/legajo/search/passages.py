@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from legajo.search.markdown import Heading
 from legajo.text import boundary, shorten
 
-MAX_PASSAGE_CHARS = 1600
+MAX_PASSAGE_CHARS = 2000
+# A section that has to be cut anyway is cut smaller: a vector stands for one point better than for several.
+PIECE_CHARS = 1200
 MAX_HEADING_CHARS = 200
 PASSAGES_TO_A_GROUP = 3
 HEADING_SEPARATOR = " > "
@@ -47,9 +49,10 @@ def _sections(text: str, headings: Sequence[Heading]) -> Iterator[tuple[tuple[st
 
 def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     """Pieces of about equal length, so that the last is no scrap."""
+    limit = MAX_PASSAGE_CHARS if end - start <= MAX_PASSAGE_CHARS else PIECE_CHARS
     while start < end:
-        pieces_left = math.ceil((end - start) / MAX_PASSAGE_CHARS)
-        size = min(MAX_PASSAGE_CHARS, (end - start) * 5 // (4 * pieces_left))
+        pieces_left = math.ceil((end - start) / limit)
+        size = min(limit, (end - start) * 5 // (4 * pieces_left))
         cut = end if pieces_left == 1 else boundary(text, start, start + size)
         piece = text[start:cut]
         if piece.strip():

@@ -16,7 +16,15 @@ class Query:
     mode: Mode = "hybrid"
     rerank: bool = True
     graph: bool = False
+    timeline: bool = False
+    """Whether to use a time that the text names, and the events just before and after a match."""
+    synonyms: tuple[str, ...] = ()
+    """How the searched documents would say it."""
     named: tuple[str, ...] = ()
     """Anchors of passages that the query asks for by name. They come first."""
     follow: Callable[[str], list[str]] = lambda link: [link]
     """From a link to the anchors that it stands for, where only the source can tell."""
+
+    @property
+    def expanded(self) -> str:
+        return f"{self.text} ({', '.join(self.synonyms)})" if self.synonyms else self.text

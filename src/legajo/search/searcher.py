@@ -1,33 +1,35 @@
-"""A search from end to end: catch up, gather candidates, rerank, and keep what is relevant."""
+"""A search from end to end: catch up, rank, and keep what is relevant."""
 
-import math
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime
 
-import numpy as np
-from sqlalchemy import select
-
 from legajo.errors import ModelError
-from legajo.search import bm25
+from legajo.search import calibration
 from legajo.search.available import SearchModels
+from legajo.search.calibration import Calibration
 from legajo.search.feed import Progress
 from legajo.search.hits import Hit, SearchResult
-from legajo.search.index import postings
 from legajo.search.index.backlog import Backlog, embed_pending
 from legajo.search.index.catalog import UNDATED
 from legajo.search.index.index import Index
-from legajo.search.index.location import FolderIndex
-from legajo.search.index.tables import passages, slots
-from legajo.search.index.vectors import largest
-from legajo.search.index.writer import ANCHOR, searched_text
+from legajo.search.index.location import IndexLocation
+from legajo.search.index.vectors import Floats
+from legajo.search.pool import Candidate, Pool
 from legajo.search.query import Query
+from legajo.search.ranking import Ranking
+from legajo.storage.database import Database
+from legajo.storage.queries import AnyRow, batches
 
+# A second or two of work. A larger backlog is left to `sync` or to a long-running process.
 TERMS_EMBEDDED_BY_A_SEARCH = 20_000
 
 
 class Searcher:
-    def __init__(self, location: FolderIndex, models: SearchModels, records: object) -> None:
+    def __init__(self, location: IndexLocation, models: SearchModels, records: Database) -> None:
         self.location = location
         self.models = models
+        self._records = records
 
     def update(self, progress: Progress | None = None, *, embed: bool = True) -> Backlog:
         """Bring the index up to date. Raises `ModelError`, with the keywords done, if there is no embedder."""
@@ -39,84 +41,80 @@ class Searcher:
         return self.location.use(work)
 
     def search(self, query: Query) -> SearchResult:
+        if not any(map(str.isalnum, query.text)):
+            return SearchResult(hits=[])
         return self.location.use(lambda index: self._search(index, query))
 
     def _search(self, index: Index, query: Query) -> SearchResult:
         index.catch_up()
-        notices, vector, pending = [], None, 0
-        if query.mode != "keyword":
-            try:
-                embedder = self.models.embedder()
-                embed_pending(index, embedder, max_terms=TERMS_EMBEDDED_BY_A_SEARCH)
-                vector = self.models.query_vector(query.text)
-            except ModelError as error:
-                notices.append(f"Searched by keyword only. {error}")
+        notices: list[str] = []
+        vector = None if query.mode == "keyword" else self._vector(index, query, notices)
+        if vector is None:
+            query = replace(query, mode="keyword")
+        try:
+            return self._ranked(index, query, vector, notices)
+        except ModelError as error:
+            return self._ranked(index, replace(query, rerank=False), vector, [*notices, f"Not reranked. {error}"])
+
+    def _vector(self, index: Index, query: Query, notices: list[str]) -> Floats | None:
+        try:
+            if failures := embed_pending(index, self.models.embedder(), max_terms=TERMS_EMBEDDED_BY_A_SEARCH).failures:
+                notices.append(f"The embedder failed on some passages. {next(iter(failures.values()))}")
+            return self.models.query_vector(query.expanded)
+        except ModelError as error:
+            notices.append(f"Searched by keyword only. {error}")
+            return None
+
+    def _ranked(self, index: Index, query: Query, vector: Floats | None, notices: list[str]) -> SearchResult:
+        reranker = self.models.reranker() if query.rerank else None
+        with self._records.read() as connection:
+            curve = calibration.load(connection, self.models.settings, query.mode, query.rerank)
+        if curve is None:
+            curve = calibration.BUILT_IN[query.mode, query.rerank]
+            notices = [*notices, "Relevance is not calibrated for these models. Run `legajo eval DIR --calibrate`."]
+        hits, nearest = [], None
         with index.database.read() as connection:
-            catalog = index.catalog(connection)
-            mask = catalog.select(query.filter)
-            keyword = bm25.match(connection, catalog, mask, index.analyser.terms(query.text))
-            found = np.flatnonzero(keyword.scores)
-            ids = found[largest(keyword.scores[found], max(50, query.limit))]
-            named = [
-                s
-                for ss, _ in postings.read(connection, [ANCHOR + a for a in query.named], catalog.size).values()
-                for s in ss
-                if mask[s]
+            pool = Pool(index, connection, self.models, query, vector)
+            for hit in _distinct_hits(pool, Ranking(pool, curve, reranker).run(), curve):
+                if hit.relevance < query.threshold:
+                    nearest = hit
+                    break
+                hits.append(hit)
+                if len(hits) == query.limit:
+                    break
+        if pending := pool.pending:
+            notices = [
+                *notices,
+                f"{pending:,} passages have no vector yet, and were searched by keyword. Run `legajo sync`.",
             ]
-            ids = np.union1d(ids, np.array(named, int))
-            cosine = np.zeros(len(ids))
-            if vector is not None:
-                ready = mask & catalog.embedded_by(embedder.fingerprint)
-                pending = int(mask.sum() - ready.sum())
-                ids = np.union1d(
-                    ids,
-                    index.vectors.nearest(
-                        connection, embedder.fingerprint, vector, query.filter, ready, max(50, query.limit)
-                    ),
-                )
-                cosine = np.full(len(ids), 0.6)
-                cosine[ready[ids]] = (
-                    index.vectors.fetch(connection, embedder.fingerprint, ids[ready[ids]], len(vector)) @ vector
-                )
-            fused = cosine + 0.15 * keyword.scores[ids] * (query.mode != "semantic") + 10 * np.isin(ids, named)
-            order = np.argsort(-fused)[: max(10, 2 * query.limit)]
-            joined = select(passages, slots.c.kind, slots.c.owner, slots.c.at).join(slots, slots.c.id == passages.c.id)
-            rows = {row.id: row for row in connection.execute(joined.where(passages.c.id.in_(ids[order].tolist())))}
-        odds = 20 * (fused[order] - 0.82) if vector is not None else 8 * (keyword.coverage[ids[order]] - 0.5)
-        if query.rerank and (vector is not None or query.mode == "keyword"):
-            try:
-                top = order[:10]
-                logits = self.models.reranker().score(query.text, [searched_text(rows[slot]) for slot in ids[top]])
-                odds[:10] = 0.5 * (np.array(logits) + 1) + 0.5 * odds[:10]
-                odds[10:] = np.minimum(odds[10:], odds[:10].min(initial=0))
-            except ModelError as error:
-                notices.append(f"Not reranked. {error}")
-        hits, seen = [], set()
-        for position in np.argsort(-odds):
-            row = rows[ids[order[position]]]
-            if (row.ref, row.group) in seen:
-                continue
-            seen.add((row.ref, row.group))
-            where = (
-                {"base": row.owner, "document": row.ref.partition("/")[2]}
-                if row.kind == "document"
-                else {"department": row.owner}
-            )
-            at = None if row.at == UNDATED else datetime.fromtimestamp(row.at, UTC)
-            hits.append(
-                Hit(
-                    **{**row._mapping, "at": at},
-                    layer=row.kind,
-                    signals={"coverage": float(keyword.coverage[row.id])}
-                    | (
-                        {"similarity": float(self.models.similarity(cosine)[order[position]])}
-                        if vector is not None
-                        else {}
-                    ),
-                    relevance=1 / (1 + math.exp(-odds[position])),
-                    **where,
-                )
-            )
-        under = [hit for hit in hits if hit.relevance < query.threshold]
-        kept = [hit for hit in hits if hit.relevance >= query.threshold][: query.limit]
-        return SearchResult(hits=kept, nearest=under[0] if under else None, pending=pending, notices=notices)
+        return SearchResult(hits=hits, nearest=nearest, pending=pending, notices=notices)
+
+
+def _distinct_hits(pool: Pool, ranked: list[Candidate], curve: Calibration) -> Iterator[Hit]:
+    seen = set()
+    for batch in batches(ranked, pool.query.limit + 1):
+        for candidate, row in zip(batch, pool.rows(batch), strict=True):
+            if (row.ref, row.group) not in seen:
+                seen.add((row.ref, row.group))
+                yield _hit(candidate, row, curve)
+
+
+def _hit(candidate: Candidate, row: AnyRow, curve: Calibration) -> Hit:
+    is_document = row.kind == "document"
+    return Hit(
+        ref=row.ref,
+        layer=row.kind,
+        base=row.owner if is_document else None,
+        document=row.ref.partition("/")[2] if is_document else None,
+        department=None if is_document else row.owner,
+        title=row.title,
+        heading=row.heading,
+        text=row.text,
+        relevance=curve.relevance(candidate.score),
+        start=row.start,
+        page=row.page,
+        line=row.line,
+        at=None if row.at == UNDATED else datetime.fromtimestamp(row.at, UTC),
+        via=candidate.via,
+        signals={name: round(value, 4) for name, value in {**candidate.signals, "score": candidate.score}.items()},
+    )

@@ -15,7 +15,14 @@ from legajo.search.index.tables import slots
 Mask = NDArray[np.bool_]
 V = TypeVar("V", bound=Hashable)
 UNDATED, FOREVER = -1e18, 1e18
-_NUMBERS = {"item_id": np.int32, "significance": np.int8, "at": float, "valid_until": float, "length": np.float32}
+_NUMBERS = {
+    "item_id": np.int32,
+    "significance": np.int8,
+    "at": float,
+    "valid_until": float,
+    "length": np.float32,
+    "aside": bool,
+}
 
 
 @dataclass(frozen=True)

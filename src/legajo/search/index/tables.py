@@ -1,6 +1,6 @@
 """The index's tables. They need no migrations: a change of `LAYOUT` rebuilds them."""
 
-from sqlalchemy import JSON, BigInteger, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 from legajo.storage.tables.columns import required
 
@@ -30,6 +30,7 @@ slots = Table(
     required("at", Double),
     required("valid_until", Double),
     required("length", Integer),
+    required("aside", Boolean, default=False),
     required("embedder"),
     Index("ix_index_slots_item", "kind", "item_id"),
 )

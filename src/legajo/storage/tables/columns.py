@@ -15,6 +15,8 @@ metadata = MetaData(
         "pk": "pk_%(table_name)s",
     }
 )
+# Sorted the same by both databases, whatever the server's locale.
+BYTEWISE_TEXT = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 class Moment(TypeDecorator[datetime]):
@@ -30,7 +32,7 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
-def required(name: str, kind: Any = Text, *args: Any, **options: Any) -> Column[Any]:
+def required(name: str, kind: Any = BYTEWISE_TEXT, *args: Any, **options: Any) -> Column[Any]:
     return Column(name, kind, *args, nullable=False, **options)
 
 

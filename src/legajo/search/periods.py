@@ -1,0 +1,98 @@
+"""The stretch of time that a query names: "la semana pasada", "in March", "on 8 May 2023"."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from legajo.dates import MONTH_NAMES
+from legajo.text import fold
+
+Bounds = tuple[datetime, datetime]
+_MONTHS = {name: number for number, names in enumerate(MONTH_NAMES, 1) for name in names}
+_MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
+_YEAR = r"(?P<year>(?:19|20)\d\d)"
+_DAY = r"(?P<day>[0-3]?\d)(?:st|nd|rd|th)?"
+_UNITS = {"dia": 1, "day": 1, "semana": 7, "week": 7, "mes": 30, "month": 30, "trimestre": 91, "quarter": 91}
+_UNITS |= {"ano": 365, "year": 365}
+_UNIT = f"(?P<unit>{'|'.join(_UNITS)})(?:e?s)?"
+_COUNTS = {"un": 1, "una": 1, "dos": 2, "tres": 3, "cuatro": 4, "cinco": 5, "seis": 6}
+_COUNTS |= {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+_COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
+_DAYS_BACK = {"hoy": 0, "today": 0, "ayer": 1, "yesterday": 1, "anteayer": 2}
+
+
+@dataclass(frozen=True)
+class Period:
+    since: datetime
+    until: datetime
+    rest: str
+    """The query without the words that name the time, folded."""
+
+
+def named_period(query: str, now: datetime) -> Period | None:
+    """A month or a day with no year is the latest one that has begun."""
+    text = fold(query)
+    for pattern, bounds in _FORMS:
+        if match := pattern.search(text):
+            try:
+                since, end = bounds(match.groupdict(), now.replace(hour=0, minute=0, second=0, microsecond=0))
+            except ValueError:
+                return None  # the 31st of February
+            return Period(since, end - timedelta(microseconds=1), text[: match.start()] + text[match.end() :])
+    return None
+
+
+def _month_start(moment: datetime, months_on: int = 0) -> datetime:
+    year, month = divmod(moment.year * 12 + moment.month - 1 + months_on, 12)
+    return moment.replace(year=year, month=month + 1, day=1)
+
+
+def _calendar(unit: str, today: datetime, back: int) -> Bounds:
+    """The calendar day, week, month, quarter or year that is `back` before today's."""
+    days = _UNITS[unit]
+    if days <= 7:
+        start = today - timedelta(days=back * days + (today.weekday() if days == 7 else 0))
+        return start, start + timedelta(days=days)
+    months = days // 30
+    start = _month_start(today, -((today.month - 1) % months) - back * months)
+    return start, _month_start(start, months)
+
+
+def _dated(parts: dict[str, str], today: datetime) -> Bounds:
+    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS[parts["month"]]
+    day = int(parts.get("day") or 1)
+    year = int(parts.get("year") or today.year - ((month, day) > (today.month, today.day)))
+    start = today.replace(year=year, month=month, day=day)
+    return start, start + timedelta(days=1) if parts.get("day") else _month_start(start, 1)
+
+
+def _count(parts: dict[str, str]) -> int:
+    return _COUNTS.get(parts["count"]) or int(parts["count"])
+
+
+_READINGS: dict[str, Callable[[dict[str, str], datetime], Bounds]] = {
+    rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)": _dated,
+    rf"{_DAY} (?:de |of )?{_MONTH}(?:,? ?(?:del? )?{_YEAR})?": _dated,
+    rf"{_MONTH} {_DAY}(?:,? ?{_YEAR})?": _dated,
+    rf"{_MONTH},? (?:del? |of )?{_YEAR}": _dated,
+    rf"(?:in|en|during|durante|last|of|de) {_MONTH}": _dated,
+    rf"(?:ultim[oa]s|last|past) {_COUNT} {_UNIT}": lambda parts, today: (
+        today - timedelta(days=_count(parts) * _UNITS[parts["unit"]]),
+        today + timedelta(days=1),
+    ),
+    rf"(?:ultim[oa]|the last|the past) {_UNIT}(?! of| de)": lambda parts, today: (
+        today - timedelta(days=_UNITS[parts["unit"]]),
+        today + timedelta(days=1),
+    ),
+    rf"hace {_COUNT} {_UNIT}": lambda parts, today: _calendar(parts["unit"], today, _count(parts)),
+    rf"{_COUNT} {_UNIT} ago": lambda parts, today: _calendar(parts["unit"], today, _count(parts)),
+    rf"{_UNIT} pasad[oa]": lambda parts, today: _calendar(parts["unit"], today, 1),
+    rf"(?:last|pasad[oa]) {_UNIT}(?! of)": lambda parts, today: _calendar(parts["unit"], today, 1),
+    rf"(?:this|est[ae]) {_UNIT}": lambda parts, today: _calendar(parts["unit"], today, 0),
+    rf"(?P<word>{'|'.join(_DAYS_BACK)})": lambda parts, today: _calendar("day", today, _DAYS_BACK[parts["word"]]),
+    rf"(?:in|en|during|durante) {_YEAR}": lambda parts, today: _calendar(
+        "year", today, today.year - int(parts["year"])
+    ),
+}
+_FORMS = [(re.compile(rf"\b{pattern}\b"), bounds) for pattern, bounds in _READINGS.items()]

@@ -1,0 +1,104 @@
+"""The order of the steps that score one search's candidates."""
+
+import re
+
+import numpy as np
+
+from legajo.models.reranker import Reranker
+from legajo.search import graph, rerank, timeline
+from legajo.search.calibration import Calibration
+from legajo.search.index.writer import ANCHOR
+from legajo.search.periods import named_period
+from legajo.search.pool import Candidate, Pool
+
+CANDIDATES = 50
+# The least relevance of a provision asked for by name, of a passage with all the words of a query that is no
+# question, or with most of a short one's, and of a memory from the period that is all a query asks for.
+NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
+SHORT_QUERY_TERMS = 4
+_QUESTION = re.compile("[?¿？]")
+
+
+class Ranking:
+    def __init__(self, pool: Pool, calibration: Calibration, reranker: Reranker | None) -> None:
+        self._pool, self._calibration, self._reranker = pool, calibration, reranker
+        self._logits: dict[int, float] = {}
+
+    def run(self) -> list[Candidate]:
+        pool, query = self._pool, self._pool.query
+        count = max(CANDIDATES, 2 * query.limit)
+        pool.gather(pool.mask, count)
+        named = pool.add(slot for slots in pool.holders(query.named, ANCHOR).values() for slot in slots.tolist())
+        if query.graph:
+            graph.favour_titles(pool)
+        in_period = self._use_timeline(count) if query.timeline else []
+        if self._reranker and pool.candidates:
+            self._logits = rerank.rerank(pool, self._reranker)
+            for candidate in pool.candidates.values():
+                rerank.apply(candidate, self._logits)
+        self._honour_words()
+        for candidate in in_period:
+            significance = int(pool.catalog.numbers["significance"][candidate.slot])
+            self._at_least(candidate, "period", IN_PERIOD + significance / 40)
+        if query.graph:
+            self._spread(pool.best(graph.SEEDS))
+        above_all = max([NAMED, *(self._calibration.relevance(each.score) for each in pool.best(1))])
+        for candidate in named:
+            self._at_least(candidate, "named", min(above_all, 1 - 1e-9))
+        return pool.best()
+
+    def _use_timeline(self, count: int) -> list[Candidate]:
+        """Returns the memories that answer the query by their date alone."""
+        pool = self._pool
+        period = named_period(pool.query.text, pool.query.filter.now)
+        if period and (inside := timeline.memories_in(pool, period)).any():
+            pool.gather(inside, count)
+            if not timeline.topic_terms(pool, period):
+                return pool.add(timeline.most_significant(pool, inside, count))
+        timeline.lift_neighbours(pool)
+        if period:
+            timeline.favour(pool, period)
+        return []
+
+    def _honour_words(self) -> None:
+        """The models score answers to questions. Someone who types a name or a code wants what has it."""
+        pool, query = self._pool, self._pool.query
+        terms = set(pool.index.analyser.terms(query.text))
+        if query.mode == "semantic" or not terms or _QUESTION.search(query.text):
+            return
+        slots = np.array(list(pool.candidates), np.intp)
+        for candidate, share in zip(pool.candidates.values(), pool.keyword.share(terms, slots), strict=True):
+            if share > 0.999:
+                self._at_least(candidate, "words", ALL_WORDS)
+            elif share > 0.6 and 3 <= len(terms) <= SHORT_QUERY_TERMS:
+                self._at_least(candidate, "words", MOST_WORDS)
+
+    def _spread(self, seeds: list[Candidate]) -> None:
+        own: dict[int, float] = {}
+        for second_hop in (False, True):
+            lifted: list[Candidate] = []
+            for seed, lead in [(seed, seed.score) for seed in seeds]:
+                pulls = graph.edges_from(self._pool, seed, second_hop=second_hop)
+                for candidate in self._add_late(list(pulls)):
+                    pull, via = pulls[candidate.slot]
+                    start = own.setdefault(candidate.slot, candidate.score)
+                    if (gain := start + pull * (lead - start) - candidate.score) > 0 and lead > start:
+                        candidate.gain("link", gain)
+                        candidate.via = via
+                        lifted.append(candidate)
+            seeds = sorted(lifted, key=lambda candidate: -candidate.score)[:1]
+
+    def _add_late(self, slots: list[int]) -> list[Candidate]:
+        """Candidates that join after the reranking, on the same scale as the rest."""
+        new = set(slots) - self._pool.candidates.keys()
+        added = self._pool.add(slots)
+        for candidate in added:
+            if self._logits and candidate.slot in new:
+                rerank.apply(candidate, self._logits)
+        return added
+
+    def _at_least(self, candidate: Candidate, signal: str, relevance: float) -> None:
+        """A smooth maximum, so that candidates raised to one floor keep their order."""
+        slope = self._calibration.slope
+        raised = np.logaddexp(slope * candidate.score, slope * self._calibration.score(relevance)) / slope
+        candidate.gain(signal, float(raised) - candidate.score)

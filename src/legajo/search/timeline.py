@@ -1,0 +1,76 @@
+"""Using the dates that memories carry: a time that the query names, and the events around a match."""
+
+from datetime import timedelta
+
+import numpy as np
+
+from legajo.search.index.catalog import Mask
+from legajo.search.index.vectors import largest
+from legajo.search.periods import Period
+from legajo.search.pool import Pool
+
+PERIOD_GAIN = 0.15
+# What happened is often written down some days later.
+REPORTING_DELAY = timedelta(days=7)
+SHORT_TERMS = 60
+NEIGHBOUR_SECONDS = 600
+NEIGHBOURS_OF_THE_BEST = 20
+# The share of its lead that a match gives to the event one place away, and to that two places away.
+NEIGHBOUR_SHARES = {1: 0.3, 2: 0.1}
+_FILLER = "pasó pasado ocurrió sucedió hubo hicimos hizo novedades eventos resumen happened happen events news summary"
+
+
+def topic_terms(pool: Pool, period: Period) -> set[str]:
+    """What the query asks besides the time. "¿Qué pasó ayer?" asks nothing else."""
+    return set(pool.index.analyser.terms(period.rest)) - set(pool.index.analyser.terms(_FILLER))
+
+
+def memories_in(pool: Pool, period: Period) -> Mask:
+    return pool.mask & _memories(pool) & pool.catalog.between(period.since, period.until)
+
+
+def most_significant(pool: Pool, among: Mask, count: int) -> list[int]:
+    found = np.flatnonzero(among)
+    best: list[int] = found[largest(pool.catalog.numbers["significance"][found].astype(float), count)].tolist()
+    return best
+
+
+def favour(pool: Pool, period: Period) -> None:
+    """Memories from the period rise, and those from any other time sink. Documents stay as they are."""
+    memories, at = _memories(pool), pool.catalog.numbers["at"]
+    since, until = period.since.timestamp(), period.until.timestamp()
+    for slot, candidate in pool.candidates.items():
+        if memories[slot] and since <= at[slot] <= until:
+            candidate.gain("period", PERIOD_GAIN)
+        elif memories[slot] and not until < at[slot] <= until + REPORTING_DELAY.total_seconds():
+            candidate.gain("period", -PERIOD_GAIN)
+
+
+def lift_neighbours(pool: Pool) -> None:
+    """A short event often makes sense only beside those around it, as a reply does beside its question."""
+    catalog = pool.catalog
+    numbers = catalog.numbers
+    short_events = (
+        pool.mask & catalog.shelves.where(lambda shelf: shelf[0] == "event") & (numbers["length"] <= SHORT_TERMS)
+    )
+    seeds = {each.slot: each.score for each in pool.best(NEIGHBOURS_OF_THE_BEST) if short_events[each.slot]}
+    if not seeds:
+        return
+    steps = [sign * distance for distance in NEIGHBOUR_SHARES for sign in (-1, 1)]
+    around = np.flatnonzero(short_events & np.isin(numbers["item_id"], numbers["item_id"][list(seeds), None] + steps))
+    by_id = dict(zip(numbers["item_id"][around].tolist(), around.tolist(), strict=True))
+
+    def in_one_run(first: int, second: int) -> bool:
+        alike = all(labels.codes[first] == labels.codes[second] for labels in (catalog.shelves, catalog.types))
+        return alike and abs(numbers["at"][first] - numbers["at"][second]) <= NEIGHBOUR_SECONDS
+
+    pairs = [(seed, by_id.get(numbers["item_id"][seed] + step), abs(step)) for seed in seeds for step in steps]
+    runs = [(seed, slot, distance) for seed, slot, distance in pairs if slot is not None and in_one_run(seed, slot)]
+    own = {candidate.slot: candidate.score for candidate in pool.add(slot for _, slot, _ in runs)}
+    for seed, slot, distance in runs:
+        if seeds[seed] > own[slot]:
+            pool.candidates[slot].gain("neighbours", NEIGHBOUR_SHARES[distance] * (seeds[seed] - own[slot]))
+
+
+def _memories(pool: Pool) -> Mask:
+    return pool.catalog.shelves.where(lambda shelf: shelf[0] != "document")

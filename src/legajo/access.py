@@ -1,5 +1,6 @@
 """Who is asking, and what they may see and change."""
 
+import os
 import unicodedata
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -89,3 +90,8 @@ class Caller:
     def _outside(self, department: str, verb: str) -> Forbidden:
         own = ", ".join(f'"{name}"' for name in self.departments or ()) or "none"
         return Forbidden(f'{self.name} may not {verb} the department "{department}". Its departments: {own}.')
+
+
+def folder_owner() -> Caller:
+    """Whoever can open the folder may see and change everything."""
+    return Caller(os.environ.get("LEGAJO_AUTHOR") or "owner")

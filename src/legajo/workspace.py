@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Self
 
-from legajo.access import Caller
+from legajo.access import Caller, folder_owner
 from legajo.dates import Clock, system_clock
 from legajo.operations.agents import AgentOperations
 from legajo.operations.bases import BaseOperations
@@ -64,7 +64,7 @@ class Workspace(
         self, path: str | os.PathLike[str] = ".", *, caller: Caller | None = None, clock: Clock = system_clock
     ):
         services = Services(Path(path).expanduser().resolve(), clock)
-        super().__init__(services, caller or Caller(os.environ.get("LEGAJO_AUTHOR") or "owner"))
+        super().__init__(services, caller or folder_owner())
 
     @property
     def path(self) -> Path:

@@ -1,5 +1,6 @@
 """The `legajo` command: global options, the list of commands, and exit codes."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -39,6 +40,8 @@ def _global_options(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage: collecting as often as usual would take a fifth of the start-up.
+    gc.set_threshold(100_000)
     with collecting() as notices:
         try:
             app(prog_name="legajo")
@@ -46,5 +49,6 @@ def main() -> None:
             say(f"Error: {error}", err=True)
             sys.exit(1)
         finally:
+            gc.freeze()  # and so would the last collection, on the way out
             for notice in notices:
                 say(f"Note: {notice}", err=True)

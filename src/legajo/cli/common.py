@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,6 +14,7 @@ import typer
 from legajo.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
+    from legajo.operations.events import EventOperations
     from legajo.workspace import Workspace
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -45,6 +46,18 @@ def workspace(ctx: typer.Context, *, create: bool = False) -> "Workspace":
     if not create and not is_workspace(target.folder):
         raise NotFound(f"There is no workspace in {target.folder.resolve()}. Run `legajo init`, or name one with -C.")
     return ctx.with_resource(Workspace(target.folder))
+
+
+def event_log(ctx: typer.Context) -> "EventOperations":
+    """The operations on events without the rest, which scripts and hooks should not have to wait for."""
+    if ctx.obj.server:
+        return workspace(ctx).memory
+    from legajo.access import folder_owner
+    from legajo.dates import system_clock
+    from legajo.operations.events import EventOperations
+    from legajo.operations.services import Services
+
+    return EventOperations(ctx.with_resource(closing(Services(ctx.obj.folder.resolve(), system_clock))), folder_owner())
 
 
 def say(text: str, *, err: bool = False, nl: bool = True) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from legajo.cli.common import AsJson, Department, Limit, Seen, show, workspace
+from legajo.cli.common import AsJson, Department, Limit, Seen, event_log, show, workspace
 from legajo.cli.memory.shared import IdOrRef, Offset, Supersedes, ValidUntil, card, id_of, line, owner, typed_or_piped
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def add_event(
     legajo event add "The court refused the filing" --type error -d legal -s 8
     """
     fields = event_type, department, typed_or_piped(description), significance, _json_object(data)
-    memory = workspace(ctx, create=True).memory
+    memory = event_log(ctx)
     event_id = memory.log_event(
         *fields, at=at, key=key, failure=failure, resolution=resolution, supersedes=supersedes, valid_until=valid_until
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -17,6 +17,7 @@ from legajo.dates import parse_time
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.operations.services import Services
 from legajo.storage.transaction import Transaction
+from legajo.telemetry import traced_operation
 from legajo.text import storable
 
 P = ParamSpec("P")
@@ -55,7 +56,7 @@ class Operation:
                 bound.arguments[name] = self._adapter(name).validate_python(_storable(value))
             except ValidationError as error:
                 raise InvalidInput(f"{name}: {describe_invalid(error)}") from None
-        return self.function(owner, *bound.args, **bound.kwargs)
+        return traced_operation(self.name, bound.arguments, partial(self.function, owner, *bound.args, **bound.kwargs))
 
     def _adapter(self, name: str) -> TypeAdapter[Any]:
         if name not in self._adapters:

@@ -1,0 +1,164 @@
+"""Anthropic's memory tool, with one department's notes for its files."""
+
+from typing import Any
+
+from anthropic.tools import ToolError
+from anthropic.tools.memory import BetaAbstractMemoryTool
+from anthropic.types import beta
+from pydantic import BaseModel, ValidationError
+
+from legajo.access import department_name
+from legajo.config import describe_invalid
+from legajo.errors import Conflict, InvalidInput, LegajoError, NotFound
+from legajo.integrations.anthropic._paths import ROOT, folder_of, name_of, parts_of, path_of
+from legajo.integrations.anthropic._tools import InThread
+from legajo.memory.notes import Note
+from legajo.notices import collecting
+from legajo.text import normalise, shorten
+from legajo.workspace import Workspace
+
+MAX_VIEW_CHARS = 24_000
+_COMMANDS: dict[str, type[BaseModel]] = {
+    "view": beta.BetaMemoryTool20250818ViewCommand,
+    "create": beta.BetaMemoryTool20250818CreateCommand,
+    "str_replace": beta.BetaMemoryTool20250818StrReplaceCommand,
+    "insert": beta.BetaMemoryTool20250818InsertCommand,
+    "delete": beta.BetaMemoryTool20250818DeleteCommand,
+    "rename": beta.BetaMemoryTool20250818RenameCommand,
+}
+
+
+class MemoryTool(BetaAbstractMemoryTool):
+    """`/memories` is the notes of `department`. Each edit is a version, and none overwrites an edit made meanwhile."""
+
+    def __init__(self, workspace: Workspace, *, department: str = "") -> None:
+        super().__init__()
+        self._memory = workspace.memory
+        self._department = department_name(department)
+
+    def call(self, input: object) -> str:
+        """Run a `tool_use` block's input. A `ToolError` has the message for the model."""
+        try:
+            with collecting() as notices:
+                reply = self.execute(_command(input))
+        except LegajoError as error:
+            raise ToolError(str(error)) from error
+        return "\n".join([str(reply), *notices])
+
+    def view(self, command: beta.BetaMemoryTool20250818ViewCommand) -> str:
+        if not parts_of(command.path):
+            return _listing(ROOT, self._inside(ROOT))
+        if note := self._file(command.path):
+            return _numbered(note.content, command.view_range)
+        return _listing(command.path, self._folder(command.path))
+
+    def create(self, command: beta.BetaMemoryTool20250818CreateCommand) -> str:
+        self._memory.write_semantic(self._unused(command.path), command.file_text, expected_version=0)
+        return f"Created {command.path}."
+
+    def str_replace(self, command: beta.BetaMemoryTool20250818StrReplaceCommand) -> str:
+        note, old = self._existing(command.path), normalise(command.old_str)
+        if not old or old not in note.content:
+            raise InvalidInput(f"old_str is not in {command.path}. View the file, and copy the text exactly.")
+        if (count := note.content.count(old)) > 1:
+            raise InvalidInput(f"old_str is in {command.path} {count} times. Add the text around the one to replace.")
+        return self._rewrite(note, note.content.replace(old, command.new_str))
+
+    def insert(self, command: beta.BetaMemoryTool20250818InsertCommand) -> str:
+        note = self._existing(command.path)
+        lines = _lines(note.content)
+        if not 0 <= command.insert_line <= len(lines):
+            raise InvalidInput(f"insert_line must be from 0, the top, to {len(lines)}.")
+        lines.insert(command.insert_line, command.insert_text.removesuffix("\n"))
+        return self._rewrite(note, "\n".join(lines) + "\n")
+
+    def delete(self, command: beta.BetaMemoryTool20250818DeleteCommand) -> str:
+        file = self._file(command.path)
+        for note in [file] if file else self._folder(command.path):
+            self._memory.delete_note(note.name, expected_version=note.version)
+        return f"Deleted {command.path}."
+
+    def rename(self, command: beta.BetaMemoryTool20250818RenameCommand) -> str:
+        if file := self._file(command.old_path):
+            moves = [(file, self._unused(command.new_path))]
+        else:
+            old, new = folder_of(command.old_path), folder_of(command.new_path)
+            moves = [(note, self._unused(new + path_of(note.name)[len(old) :])) for note in self._folder(old)]
+        for note, name in moves:
+            self._memory.write_semantic(name, note.content, expected_version=0)
+            self._memory.delete_note(note.name, expected_version=note.version)
+        return f"Renamed {command.old_path} to {command.new_path}."
+
+    def _file(self, path: str) -> Note | None:
+        try:
+            return self._memory.read_note(name_of(path, self._department))
+        except NotFound:
+            return None
+
+    def _existing(self, path: str) -> Note:
+        if note := self._file(path):
+            return note
+        raise _missing(path)
+
+    def _unused(self, path: str) -> str:
+        if self._file(path):
+            raise Conflict(f"{path} already exists. Edit it with str_replace or insert, or use another name.")
+        return name_of(path, self._department)
+
+    def _inside(self, path: str) -> list[Note]:
+        folder = folder_of(path).lower()
+        own = (note for note in self._memory.list_notes(self._department) if note.department == self._department)
+        return [note for note in own if path_of(note.name).lower().startswith(folder)]
+
+    def _folder(self, path: str) -> list[Note]:
+        if notes := self._inside(path):
+            return notes
+        raise _missing(path)
+
+    def _rewrite(self, note: Note, content: str) -> str:
+        self._memory.write_semantic(note.name, content, expected_version=note.version)
+        return f"Edited {path_of(note.name)}."
+
+
+class AsyncMemoryTool(InThread):
+    """`MemoryTool`, for `AsyncAnthropic`."""
+
+    def __init__(self, workspace: Workspace, *, department: str = "") -> None:
+        super().__init__(MemoryTool(workspace, department=department))
+
+
+def _command(given: object) -> Any:
+    """The SDK hands a command over unchecked."""
+    if not isinstance(given, dict) or str(given.get("command")) not in _COMMANDS:
+        raise InvalidInput(f"The command must be one of: {', '.join(_COMMANDS)}.")
+    try:
+        return _COMMANDS[given["command"]].model_validate(given)
+    except ValidationError as error:
+        raise InvalidInput(describe_invalid(error)) from None
+
+
+def _missing(path: str) -> NotFound:
+    return NotFound(f"{path} does not exist. View {ROOT} to see what does.")
+
+
+def _lines(content: str) -> list[str]:
+    return content.removesuffix("\n").split("\n") if content else []
+
+
+def _listing(path: str, notes: list[Note]) -> str:
+    files = "\n".join(f"{len(note.content)}\t{path_of(note.name)}" for note in notes)
+    return shorten(f"Files in {path}, after their sizes in characters:\n{files or '(none)'}", MAX_VIEW_CHARS)
+
+
+def _numbered(content: str, view_range: list[int] | None) -> str:
+    lines = _lines(content)
+    if not lines:
+        return "The file is empty."
+    first, last = view_range if view_range and len(view_range) == 2 else (1, -1)
+    first, last = max(first, 1), len(lines) if last == -1 else min(last, len(lines))
+    if first > last:
+        raise InvalidInput(f"view_range must be [first, last], within lines 1 to {len(lines)}.")
+    text = "\n".join(f"{number:6}\t{lines[number - 1]}" for number in range(first, last + 1))
+    if len(text) <= MAX_VIEW_CHARS:
+        return text
+    return f"{shorten(text, MAX_VIEW_CHARS)}\nThe file has {len(lines)} lines. See the rest with view_range."

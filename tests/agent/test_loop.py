@@ -72,6 +72,11 @@ def test_markers_appear_only_with_tags(agent, model, more, listed):
     assert "[1]" not in model.said("tool")[0] + model.said("system")[0]
 
 
+def test_half_a_character_from_the_model_breaks_nothing(agent):
+    answer = agent(["a\ud83d", call("recall", query="b\ud83d")], "c\ud83d").ask("Hello")
+    assert json.loads(answer.model_dump_json())["text"] == "c\ufffd"
+
+
 def test_text_before_a_call_is_not_the_answer(agent):
     assert agent(["Let me look.", HOLIDAY_SEARCH], "23.").ask("Holidays?").text == "23."
 

@@ -76,6 +76,13 @@ def test_a_keyword_that_names_a_provision_opens_it(ws):
     assert "regar" in excerpt.text
 
 
+def test_a_figure_or_another_laws_article_is_looked_for_as_text(ws):
+    ws.add_texts("laws", {"riego.md": LAW + "\nEn 9 días, según el artículo 9 del Código Civil.\n"}, wait=False)
+    for keyword in ("9 días", "artículo 9 del Código Civil"):
+        (excerpt,) = ws.read("riego.md", keyword=keyword).excerpts
+        assert excerpt.heading.endswith("Sanciones"), keyword
+
+
 def test_a_hit_is_read_on_from_its_start(ws):
     hit = ws.search(HOLIDAYS, bases="staff", rerank=False)[0]
     reading = ws.read(hit.ref, offset=hit.start)

@@ -21,7 +21,7 @@ def advice(settings: AgentSettings, *, stateless: bool = False) -> str:
     if stateless:
         return "Cite a passage by its document and heading. Its number holds only within one reply."
     if uses_markers(settings):
-        return "In your answer, end each sentence with the number of its source in square brackets, like this [1]."
+        return "After each statement, put the number of its source in square brackets, as in [1]."
     return "Do not put source numbers in the answer: the sources are listed after it."
 
 

@@ -1,11 +1,20 @@
 """The model's side of one turn: it calls tools until it answers, or until a limit makes it answer."""
 
+import json
 from collections.abc import Generator, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from pydantic_ai.messages import ModelMessage, ModelRequest, ModelResponse, ToolCallPart, ToolReturnPart, UserPromptPart
+from pydantic_ai.messages import (
+    ModelMessage,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+    ToolReturnPart,
+    UserPromptPart,
+)
 from pydantic_ai.tools import ToolDefinition
 
 from legajo.agent import citing, history
@@ -16,6 +25,7 @@ from legajo.agent.toolset import Toolset
 from legajo.config import AgentSettings
 from legajo.errors import InvalidInput
 from legajo.models.chat import Chat
+from legajo.text import storable
 
 MAX_CALLS_TO_A_MOVE = 12
 _ANSWER_NOW = "You can call no more tools. Answer now with what you have, and say what you could not find."
@@ -61,7 +71,7 @@ class Loop:
         for piece in self._chat.stream([*earlier, replace(last, instructions=self._instructions)], tools):
             if isinstance(piece, ModelResponse):
                 response = piece
-            if settled := markers.feed(piece) if isinstance(piece, str) else markers.close():
+            if settled := markers.feed(storable(piece)) if isinstance(piece, str) else markers.close():
                 said.append(settled)
                 yield TextDelta(text=settled)
         spent = response.usage
@@ -88,11 +98,12 @@ class Loop:
 
 def _readable(arguments: Given) -> dict[str, Any]:
     with suppress(InvalidInput):
-        return parse_arguments(arguments)
+        return dict(json.loads(storable(json.dumps(parse_arguments(arguments), ensure_ascii=False))))
     return {}
 
 
 def _well_formed(response: ModelResponse) -> ModelResponse:
     """Servers refuse a history in which a call's arguments are not an object."""
-    parts = [replace(p, args=_readable(p.args)) if isinstance(p, ToolCallPart) else p for p in response.parts]
+    parts = [replace(p, args=_readable(p.args)) if type(p) is ToolCallPart else p for p in response.parts]
+    parts = [replace(p, content=storable(p.content)) if isinstance(p, TextPart) else p for p in parts]
     return replace(response, parts=parts)

@@ -62,9 +62,10 @@ def visible(connection: Connection, settings: Settings, caller: Caller) -> list[
     """`default` first, then those of the departments that the caller sees."""
     stored = {row.name: row.settings for row in connection.execute(select(agents).order_by(agents.c.name))}
     fixed = {agent_name(name): own.model_dump(exclude_unset=True) for name, own in settings.agents.items()}
+    every: dict[str, dict[str, Any]] = {DEFAULT_AGENT: {}, **stored, **fixed}
     found = [
         AgentProfile(name=name, settings=_effective(given, settings.llm), given=given, editable=name not in fixed)
-        for name, given in ({DEFAULT_AGENT: {}} | stored | fixed).items()
+        for name, given in every.items()
     ]
     return [each for each in found if each.name == DEFAULT_AGENT or caller.scope().sees(each.settings.department)]
 

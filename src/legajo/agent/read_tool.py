@@ -43,7 +43,7 @@ class ReadDocument:
     def __call__(self, given: dict[str, Any]) -> Reply:
         asked = ReadArguments.model_validate(given)
         reading = self._read(asked)
-        blocks = []
+        blocks: list[str] = []
         for excerpt in reading.excerpts:
             found = Source.model_validate({**dict(reading), **dict(excerpt), "number": 1})
             source = found.model_copy(update={"number": self._ledger.enter(found).number})

@@ -31,11 +31,10 @@ class KnowledgeSearch:
     name = "knowledge_search"
     read_only = True
 
-    def __init__(self, backend: Backend, grant: Grant, ledger: Ledger, *, stateless: bool) -> None:
+    def __init__(self, backend: Backend, grant: Grant, ledger: Ledger) -> None:
         self._backend, self._grant, self._ledger = backend, grant, ledger
         self._policy = grant.settings.search
         self._left = self._policy.max_passages
-        self._stateless = stateless
 
     @property
     def description(self) -> str:
@@ -72,9 +71,6 @@ class KnowledgeSearch:
         if result.pending:
             notes.append(f"{result.pending} passages are still being indexed, and were searched by keyword only.")
         blocks = self._blocks(result.hits) if result.hits else [self._hint(asked.query, bases, threshold, result)]
-        if any("<passage>" in block for block in blocks) and citing.uses_markers(self._grant.settings):
-            # Small models forget what the system prompt said, and an MCP host may never show it.
-            notes.append(citing.advice(self._grant.settings, stateless=self._stateless))
         found = len(result.hits)
         return Reply("\n\n".join([*blocks, *notes]), f"{summary}: {found} found", found=found)
 

@@ -53,7 +53,7 @@ class Toolset:
     def __init__(self, backend: Backend, grant: Grant, ledger: Ledger | None = None, *, stateless: bool = False):
         self._settings, self._stateless = grant.settings, stateless
         self._ledger = ledger or Ledger()
-        self._search = KnowledgeSearch(backend, grant, self._ledger, stateless=stateless)
+        self._search = KnowledgeSearch(backend, grant, self._ledger)
         self._lock = threading.RLock()
         handlers: list[_Handler] = [self._search, ReadDocument(backend, grant, self._ledger)] if grant.bases else []
         if grant.memory != "off":

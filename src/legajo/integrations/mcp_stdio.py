@@ -42,9 +42,9 @@ def serve(toolset: Toolset, background: AbstractContextManager[object]) -> None:
     )
 
     async def run() -> None:
-        async with stdio_server() as streams:
+        async with stdio_server() as (incoming, outgoing):
             # Only now is a stray print kept off standard output.
             with background:
-                await server.run(*streams, server.create_initialization_options())
+                await server.run(incoming, outgoing, server.create_initialization_options())
 
     anyio.run(run)

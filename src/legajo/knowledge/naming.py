@@ -25,7 +25,7 @@ def document_named(connection: Connection, scope: Scope, laws: Laws, name: str) 
     )
     if not found:
         held = documents.listed(connection, scope)
-        found = next(filter(None, _loose_matches(held, laws, name)), None) or []
+        found = next((matches for matches in _loose_matches(held, laws, name) if matches), [])
         if not found:
             raise NotFound(f'No document "{shorten(name, 200)}". {_suggestion(held, name)}')
     if len(found) > 1:

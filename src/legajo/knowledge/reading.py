@@ -5,6 +5,7 @@ from bisect import bisect_right
 
 from legajo.errors import InvalidInput, UnreadableDocument
 from legajo.knowledge.documents import Content, Document
+from legajo.knowledge.provisions import find_references
 from legajo.knowledge.readings import Excerpt, OutlineEntry, Reading
 from legajo.knowledge.sections import Range, Sections, merged
 from legajo.text import boundary
@@ -45,9 +46,11 @@ def read(document: Document, content: Content, keyword: str, section: str, offse
 
 def _around_keyword(text: str, sections: Sections, keyword: str, within: list[Range]) -> tuple[list[Range], int]:
     """A keyword that names a provision gives the provision itself, not the places that mention it."""
-    if provisions := [found for found in map(sections.range, sections.provisions(keyword)) if _holds(within, found[0])]:
-        return merged(provisions), len(provisions)
     found = [(start, end) for start, end in sections.occurrences(keyword) if _holds(within, start)]
+    provisions = [own for own in map(sections.range, sections.provisions(keyword)) if _holds(within, own[0])]
+    cites_another_law = found and any(reference.law for reference in find_references(keyword))
+    if provisions and not cites_another_law:
+        return merged(provisions), len(provisions)
     windows: list[Range] = []
     for start, end in found:
         if not windows or end > windows[-1][1]:

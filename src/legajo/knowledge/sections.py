@@ -29,7 +29,7 @@ class Sections:
         found = (
             [heading for title, heading in titles if title == last]
             or self.provisions(last)
-            or (self.provisions(f"art. {last}") if last[:1].isdigit() else [])
+            or (self.provisions(f"art. {last}") if last.isdigit() else [])
             or [heading for title, heading in titles if words.match(title)]
             or [heading for title, heading in titles if words.search(title)]
             or [heading for title, heading in titles if last in title and not last.isascii()]
@@ -43,8 +43,10 @@ class Sections:
         return merged([self.range(heading) for heading in within or found])
 
     def provisions(self, name: str) -> list[Heading]:
+        """A bare number, as in "15 días", names none."""
         defined = self._content.provisions
-        keys = [key for reference in find_in_query(name) for key in reference.locate(defined).values() if key]
+        references = [reference for reference in find_in_query(name) if not reference.tentative]
+        keys = [key for reference in references for key in reference.locate(defined).values() if key]
         return [heading for key in keys for heading in defined[key]]
 
     def occurrences(self, keyword: str) -> list[Range]:

@@ -1,6 +1,7 @@
 """Search at a size that no shared set has. Each passage is made from two real ones, and its vector from theirs."""
 
 import time
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,7 +29,10 @@ def measure(data: Path, workspace: Path, server: str, size: int, queries: int) -
         _fill(folder, real, size)
         with twin_of(folder, server) as postgres:
             models = postgres._services.searcher.models = folder._services.searcher.models
-            models.query_vector = {query: models.query_vector(query) for query in asked}.__getitem__
+            # Embedding the query costs both the same, and is left out.
+            models.query_vector = cache(models.query_vector)
+            for query in asked:
+                models.query_vector(query)
             lines += [_row(name, base, asked, folder, postgres) for name, base in SCOPES.items()]
     return "\n".join(lines)
 

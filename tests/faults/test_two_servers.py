@@ -84,7 +84,7 @@ def test_two_servers_share_a_database_and_outlive_faults(control, tmp_path, monk
         until(lambda: ask("SELECT count(*) FROM facts WHERE name = 'consolidated_at'"))
 
         control("crash")
-        with pytest.raises(StorageError, match="server is up"):
+        with pytest.raises(StorageError, match="is whole"):
             one.memory.log_event("visit", "", "Never acknowledged")
         control("start")
         assert found(one, "boiler") == [f"event:{event}"]

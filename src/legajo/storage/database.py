@@ -108,7 +108,7 @@ class SqliteDatabase(Database):
                     connection.execute("PRAGMA journal_mode = WAL")
             # On macOS a plain fsync stops at the drive's cache.
             durability = f"synchronous = {synchronous}", "fullfsync = ON"
-            for pragma in (*durability, "foreign_keys = ON", "secure_delete = ON"):
+            for pragma in (*durability, "foreign_keys = ON", "secure_delete = ON", f"journal_size_limit = {16 << 20}"):
                 connection.execute(f"PRAGMA {pragma}")
 
     @contextmanager

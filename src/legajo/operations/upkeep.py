@@ -1,7 +1,10 @@
 """Keeping the workspace whole."""
 
-from legajo.operations.core import Operations
+from legajo.operations.copies import CopyOperations
+from legajo.operations.doctor import DoctorOperations
+from legajo.operations.forgetting import ForgettingOperations
+from legajo.operations.note_files import NoteFileOperations
 
 
-class UpkeepOperations(Operations):
+class UpkeepOperations(CopyOperations, ForgettingOperations, DoctorOperations, NoteFileOperations):
     pass

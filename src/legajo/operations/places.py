@@ -1,0 +1,97 @@
+"""Opening the two ends of a restore or a migration, where there may be no workspace that opens."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+from pathlib import Path
+
+from sqlalchemy import Connection
+
+from legajo.config import SETTINGS_FILE
+from legajo.errors import InvalidInput
+from legajo.files import replace_file
+from legajo.operations import replies
+from legajo.operations.services import DATABASE_FILE, NOTES_FOLDER
+from legajo.storage import schema
+from legajo.storage.database import DamagedDatabase, PostgresDatabase, SqliteDatabase
+from legajo.storage.queries import get_fact
+from legajo.upkeep import backup, integrity, replacing, settings_file
+from legajo.upkeep.place import Place, writing_to
+from legajo.upkeep.records import Copy
+
+
+def restore(root: Path, url: str | None, file: Path, now: datetime, *, replace: bool) -> Copy:
+    """Into the database at `url`, or else the folder's own. The one that the backup was taken from is never touched."""
+    with backup.unpacked(file, root) as checked:
+        aside = None if url else _set_aside_if_damaged(root, now, replace)
+        with _opened(root, url) as target:
+            done = replacing.fill(
+                checked.place, target, now, replace=replace, settings=checked.settings, adjust=replies.clear
+            )
+    return done.model_copy(update={"replaced": str(aside)}) if aside else done
+
+
+def migrate(source: Place, to: str, now: datetime, *, replace: bool) -> Copy:
+    if not to.strip():
+        raise InvalidInput("Say where to: a folder, or postgresql://user:password@host/name.")
+    url = to if "://" in to else None
+    root = source.root if url else Path(to).expanduser().resolve()
+    with _opened(root, url) as target:
+        # One database can have many URLs.
+        if _identity(target) == _identity(source) if url else target.label == source.label:
+            raise InvalidInput(f"{target.label} is this same workspace. Name another folder or database.")
+
+        def adjust(connection: Connection) -> None:
+            replies.clear(connection)
+            replacing.anchor_origins(connection, source.root, root)
+
+        done = replacing.fill(source, target, now, replace=replace, adjust=adjust)
+        # A folder that still named a database would not use its own.
+        if not url and (settings := settings_file.portable(root) or settings_file.portable(source.root)) is not None:
+            replace_file(root / SETTINGS_FILE, settings.encode())
+    return done
+
+
+@contextmanager
+def _opened(root: Path, url: str | None) -> Iterator[Place]:
+    with writing_to(root):
+        if url:
+            place = Place(root, PostgresDatabase(url), None)
+        else:
+            (root / NOTES_FOLDER).mkdir(parents=True, exist_ok=True)
+            place = Place(root, SqliteDatabase(root / DATABASE_FILE), root / NOTES_FOLDER)
+        with closing(place.database):
+            schema.prepare(place.database)
+            yield place
+
+
+def _identity(place: Place) -> object:
+    with place.database.read() as connection:
+        return get_fact(connection, "identity")
+
+
+def _set_aside_if_damaged(root: Path, now: datetime, replace: bool) -> Path | None:
+    """No backup can be taken of a damaged database, so its files are kept as they are."""
+    file = root / DATABASE_FILE
+    if not file.exists():
+        return None
+    with closing(SqliteDatabase(file)) as database:
+        with suppress(DamagedDatabase):
+            if not integrity.damage(database):
+                schema.prepare(database)
+                if not integrity.missing_parts(database):
+                    return None
+        if not replace:
+            raise replacing.not_empty(str(root))
+    aside = replacing.free_name(root, now)
+    aside.mkdir(parents=True)
+    # A journal that stayed would be replayed into the new file.
+    for name in (f"{DATABASE_FILE}-wal", f"{DATABASE_FILE}-shm", DATABASE_FILE):
+        with suppress(FileNotFoundError):
+            (root / name).rename(aside / name)
+    if (root / NOTES_FOLDER).is_dir():
+        shutil.copytree(root / NOTES_FOLDER, aside / NOTES_FOLDER, symlinks=True)
+    if (root / SETTINGS_FILE).exists():
+        shutil.copy2(root / SETTINGS_FILE, aside)
+    return aside

@@ -1,0 +1,1 @@
+"""Keeping a workspace whole: backups, exports, moves, forgetting and checks."""

@@ -1,0 +1,129 @@
+"""A backup: one zip file with a SQLite database, the notes and the settings, from either back end."""
+
+import hashlib
+import io
+import os
+import shutil
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from sqlalchemy import Connection, inspect
+
+from legajo.config import SETTINGS_FILE
+from legajo.errors import LimitExceeded
+from legajo.storage import schema
+from legajo.storage.database import DamagedDatabase, Database, SqliteDatabase
+from legajo.upkeep import integrity, manifest, rows, settings_file
+from legajo.upkeep.place import Place, inside, note_texts, refuse_to_overwrite, writing_to
+
+_DATABASE = "legajo.db"
+_NOTES = "notes"
+_CHUNK_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """A backup that has passed every check."""
+
+    place: Place
+    settings: str | None
+
+
+def write(source: Connection, place: Place, path: Path, now: datetime) -> dict[str, int]:
+    """`source` must see one moment. The notes are taken from it, so they agree with their records."""
+    refuse_to_overwrite(path)
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".legajo-", dir=path.parent) as scratch:
+            with closing(SqliteDatabase(Path(scratch, _DATABASE))) as copy:
+                schema.prepare(copy)
+                with copy.write() as target:
+                    counts = rows.copy(source, target)
+            draft = Path(scratch, "backup.zip")
+            draft.touch(0o600)
+            with draft.open("wb") as file:
+                with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                    sums = {name: _pack(archive, name, opened) for name, opened in _entries(source, place, copy.path)}
+                    listed = manifest.Manifest(
+                        legajo="backup", format=schema.FORMAT_VERSION, created_at=now, counts=counts, sha256=sums
+                    )
+                    archive.writestr(manifest.NAME, listed.model_dump_json(indent=2, exclude_defaults=True))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    return counts
+
+
+@contextmanager
+def unpacked(path: Path, root: Path) -> Iterator[Unpacked]:
+    """Checks the backup in a scratch folder on the disk of `root`, and brings it to this release's format."""
+    nearest = next(folder for folder in (root, *root.parents) if folder.exists())
+    with writing_to(root), TemporaryDirectory(prefix=".legajo-", dir=nearest) as name:
+        scratch = Path(name)
+        _extract(path, scratch)
+        with closing(SqliteDatabase(scratch / _DATABASE)) as database:
+            _check(database, path)
+            yield Unpacked(Place(scratch, database, scratch / _NOTES), settings_file.portable(scratch))
+
+
+def _entries(source: Connection, place: Place, database: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    with database.open("rb") as opened:
+        yield _DATABASE, opened
+    if (settings := settings_file.portable(place.root)) is not None:
+        yield SETTINGS_FILE, io.BytesIO(settings.encode())
+    for name, content in note_texts(source):
+        yield f"{_NOTES}/{name}", io.BytesIO(content.encode())
+    for file in place.attachments(source):
+        with Path(file.path).open("rb") as opened:
+            yield f"{_NOTES}/{file.name}", opened
+
+
+def _pack(archive: zipfile.ZipFile, name: str, content: IO[bytes]) -> str:
+    with archive.open(name, "w", force_zip64=True) as entry:
+        return _pour(content, entry)
+
+
+def _pour(source: IO[bytes], target: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    while chunk := source.read(_CHUNK_BYTES):
+        digest.update(chunk)
+        target.write(chunk)
+    return digest.hexdigest()
+
+
+def _extract(path: Path, scratch: Path) -> None:
+    with manifest.opened_zip(path, "backup") as archive:
+        sums = manifest.read(zipfile.Path(archive), path, "backup").sha256
+        if missing := {_DATABASE, *sums} - (sums.keys() & set(archive.namelist())):
+            raise manifest.damaged(path, "backup", f"it lacks {min(missing)}")
+        # It is unpacked, and then copied into place.
+        needed = 2 * sum(archive.getinfo(name).file_size for name in sums)
+        if needed > shutil.disk_usage(scratch).free:
+            raise LimitExceeded(f"Restoring {path} needs {needed / 1e6:,.0f} MB free in {scratch.parent}. Make room.")
+        for name, expected in sums.items():
+            file = inside(scratch, name)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            with archive.open(name) as entry, file.open("wb") as extracted:
+                if _pour(entry, extracted) != expected:
+                    raise manifest.damaged(path, "backup", f"{name} does not match its checksum")
+
+
+def _check(database: Database, path: Path) -> None:
+    try:
+        faults = integrity.damage(database)
+        with database.read() as connection:
+            if not inspect(connection).has_table(schema.VERSION_TABLE):
+                faults.append("it has no format version")
+        if not faults:
+            schema.prepare(database)
+            faults = integrity.missing_parts(database)
+    except DamagedDatabase as error:
+        raise manifest.damaged(path, "backup", "its database cannot be opened") from error
+    if faults:
+        raise manifest.damaged(path, "backup", f"its database is damaged ({faults[0]})")

@@ -1,0 +1,151 @@
+"""The checks that `doctor` runs. Each yields what it found, and may raise a `LegajoError`, which is a fault too."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from croniter import croniter
+from sqlalchemy import func, select
+
+from legajo.access import Scope
+from legajo.config import ChatSettings, Settings
+from legajo.errors import LegajoError, ModelError
+from legajo.knowledge import documents
+from legajo.knowledge.library import Library
+from legajo.memory.notebook import Notebook
+from legajo.notices import collecting
+from legajo.search.analysis import Analyser
+from legajo.search.available import SearchModels
+from legajo.search.index.faults import DamagedIndex
+from legajo.search.index.index import Index
+from legajo.search.index.location import IndexLocation
+from legajo.search.index.tables import slots
+from legajo.storage.database import Database
+from legajo.storage.queries import get_fact
+from legajo.storage.schema import FORMAT_VERSION
+from legajo.storage.tables import knowledge, memory
+from legajo.storage.tables.core import facts
+from legajo.tasks.gate import custom
+from legajo.upkeep import integrity
+from legajo.upkeep.forgetting import UNSCRUBBED
+from legajo.upkeep.place import REPLACED_FOLDER, Place
+
+Found = Iterator[tuple[Literal["ok", "warning", "fault"], str]]
+LOW_DISK_BYTES = 200_000_000
+MAX_LISTED = 20
+
+
+def of_settings(settings: Settings, root: Path) -> Found:
+    custom.configured(settings.gate.checks, root)
+    Analyser(settings.languages)
+    if not croniter.is_valid(settings.consolidation.schedule):
+        yield "fault", 'consolidation.schedule is no cron schedule. Sundays at 06:00 UTC is "0 6 * * 0".'
+        return
+    if settings.gate.judge and not settings.llm.model:
+        yield "warning", "gate.judge is on, and there is no model to judge. Set model under [llm]."
+    yield "ok", "The settings are valid."
+
+
+def of_database(place: Place) -> Found:
+    if faults := integrity.damage(place.database) or integrity.missing_parts(place.database):
+        yield "fault", f"{place.database.label} is damaged: {faults[0]}. Restore a backup with `legajo restore`."
+        return
+    with place.database.write() as connection:
+        unscrubbed = get_fact(connection, UNSCRUBBED)
+        # Changes nothing, and fails where nothing could be changed.
+        connection.execute(facts.update().where(facts.c.name == "identity").values(name="identity"))
+    yield "ok", f"{place.database.label} has format {FORMAT_VERSION}, is whole and can be written to."
+    if unscrubbed:
+        yield "fault", "A `forget` was cut short, and its text may still be on disk. Run `legajo forget --yes`."
+    if place.notes_folder and (free := shutil.disk_usage(place.root).free) < LOW_DISK_BYTES:
+        yield "warning", f"The disk has {free / 1e6:.0f} MB left. Make room."
+    if any((kept := place.root / REPLACED_FOLDER).glob("*")):
+        yield "warning", f"{kept} holds replaced records, which `forget` does not reach. Delete it when you are sure."
+
+
+def of_notes(notebook: Notebook, database: Database) -> Found:
+    with collecting() as skipped:
+        notebook.scan(Scope())
+    for notice in skipped[:MAX_LISTED]:
+        yield "warning", notice
+    with database.read() as connection:
+        count = connection.scalar(select(func.count(memory.notes.c.content)))
+    yield "ok", f"Notes: {count:,}."
+
+
+def of_bases(library: Library, database: Database, settings: Settings) -> Found:
+    library.sync()
+    for path in library.followed():
+        if not os.access(path, os.R_OK):
+            yield "fault", f"The followed path {path} cannot be reached. Put it back, or run `legajo base remove`."
+    with database.read() as connection:
+        failed = documents.listed(connection, Scope(), knowledge.documents.c.error.is_not(None))
+        names = set(connection.scalars(select(knowledge.bases.c.name)))
+        count = connection.execute(select(func.count(knowledge.documents.c.id))).scalar_one()
+    for document in failed[:MAX_LISTED]:
+        yield "warning", f"{document.ref} could not be read. {document.error}"
+    if len(failed) > MAX_LISTED:
+        yield "warning", f"{len(failed) - MAX_LISTED:,} more files could not be read. `legajo sync` lists them all."
+    wanted = {*settings.bases, *(base for agent in settings.agents.values() for base in agent.bases)}
+    for name in sorted(wanted - names):
+        yield "warning", f'The settings name a base "{name}" that does not exist. Run `legajo add {name} PATH`.'
+    yield "ok", f"Bases: {len(names):,}. Documents: {count - len(failed):,}."
+
+
+def of_index(location: IndexLocation, settings: Settings) -> Found:
+    """An index holds nothing of its own, so what is wrong with it is repaired."""
+    runs = 0
+
+    def count(index: Index) -> tuple[int, int]:
+        nonlocal runs
+        runs += 1
+        index.catch_up()
+        if faults := integrity.damage(index.database):
+            raise DamagedIndex(f"{index.database.label} is damaged ({faults[0]}).")
+        index.requeue_lost_vectors()
+        used = select(func.count(), func.count().filter(slots.c.embedder == "")).where(slots.c.kind != "")
+        with index.database.read() as connection:
+            passages, pending = connection.execute(used).one()
+        return passages, pending
+
+    passages, pending = location.use(count)
+    if runs > 1:
+        yield "warning", "The index was damaged, and has been rebuilt. If it happens again, check the disk."
+    if pending and settings.search.mode != "keyword":
+        yield "warning", f"{pending:,} passages have no vector yet, and are found by keyword only. Run `legajo sync`."
+    yield "ok", f"The index is up to date. Passages: {passages:,}."
+
+
+def of_models(settings: Settings) -> Found:
+    models = SearchModels(settings)
+    trials: dict[str, Callable[[], object]] = {}
+    if settings.search.mode != "keyword":
+        trials[f"The embedder {settings.embedder.model}"] = lambda: models.query_vector("a trial")
+    if settings.search.rerank:
+        trials[f"The reranker {settings.reranker.model}"] = models.reranker
+    for name, trial in trials.items():
+        try:
+            trial()
+        except ModelError as error:
+            yield "fault", f"{name} does not work. {error}"
+        else:
+            yield "ok", f"{name} loads."
+    chats = {"llm": settings.llm, **{f"agents.{name}": agent for name, agent in settings.agents.items()}}
+    for section, chat in chats.items():
+        if chat.model:
+            yield from _of_chat_model(section, chat)
+    if not any(chat.model for chat in chats.values()):
+        yield "ok", "No language model is set. Only chatting needs one: set model under [llm]."
+
+
+def _of_chat_model(section: str, chat: ChatSettings) -> Found:
+    from legajo.models.chat import chat_model
+
+    try:
+        chat_model(chat)
+    except LegajoError as error:
+        yield "fault", f"[{section}] {error}"
+    else:
+        yield "ok", f"[{section}] {chat.model} is set up. It was not called."

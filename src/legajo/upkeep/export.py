@@ -1,0 +1,121 @@
+"""Writing an export: what a scope sees, as JSON Lines and markdown."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sqlalchemy import ColumnElement, Connection, Table, and_, false, or_, select, true
+
+from legajo.access import Scope
+from legajo.knowledge.bases import in_scope
+from legajo.memory import playbooks
+from legajo.storage.queries import within
+from legajo.storage.schema import FORMAT_VERSION
+from legajo.storage.tables.core import history
+from legajo.storage.tables.knowledge import bases, documents
+from legajo.storage.tables.memory import notes
+from legajo.storage.tables.tasks import attempts, tasks
+from legajo.tasks import store
+from legajo.tasks.brief.records import Brief
+from legajo.upkeep import kinds, manifest, rows
+from legajo.upkeep.export_format import EXPORTED, HISTORY_KINDS, RECORDS_FOLDER, file_name, line_of
+from legajo.upkeep.place import inside, refuse_to_overwrite, writing_to
+
+# They speak of the whole workspace, or of the server's disk.
+_ONLY_WHEN_WHOLE = {"agents", "credit", "facts", "origins", "unanswered"}
+_MAX_TITLE_CHARS = 50
+
+
+def write(connection: Connection, scope: Scope, path: Path, now: datetime) -> dict[str, int]:
+    """A folder, or one file if `path` ends in `.zip`. It appears only once it is whole."""
+    with writing_to(path):
+        if path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
+        refuse_to_overwrite(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".legajo-", dir=path.parent) as scratch:
+            draft = Path(scratch, "export")
+            counts = _write_records(connection, scope, draft)
+            _write_markdown(connection, scope, draft)
+            last_ids = rows.last_ids(connection) if scope == Scope() else {}
+            listed = manifest.Manifest(
+                legajo="export",
+                format=FORMAT_VERSION,
+                created_at=now,
+                counts=counts,
+                last_ids={name: last for name, last in last_ids.items() if name in counts},
+            )
+            (draft / manifest.NAME).write_text(listed.model_dump_json(indent=2, exclude_defaults=True), "utf-8")
+            if path.suffix.lower() == ".zip":
+                draft = Path(shutil.make_archive(str(draft), "zip", draft))
+            draft.replace(path)
+    return counts
+
+
+def _write_records(connection: Connection, scope: Scope, folder: Path) -> dict[str, int]:
+    (folder / RECORDS_FOLDER).mkdir(parents=True)
+    visible = None if scope == Scope() else {item.ref for item in kinds.items(connection, scope)}
+    counts = dict.fromkeys((table.name for table in EXPORTED), 0)
+    for table in EXPORTED:
+        with (folder / file_name(table)).open("wb") as file:
+            for row in _rows(connection, scope, table):
+                file.write(line_of(table, row if visible is None else _narrowed(table, row, visible)))
+                counts[table.name] += 1
+    return counts
+
+
+def _rows(connection: Connection, scope: Scope, table: Table) -> Iterator[rows.Values]:
+    return rows.stream(connection, table, true() if scope == Scope() else _seen(scope, table))
+
+
+def _seen(scope: Scope, table: Table) -> ColumnElement[bool]:
+    """A row is seen by its department, or with the row that it belongs to. Any other is not."""
+    if table.name in _ONLY_WHEN_WHOLE:
+        return false()
+    if table is bases:
+        return in_scope(scope)
+    if table is history:
+        own = (and_(history.c.kind == kind, _among(history.c.item_id, scope, of)) for kind, of in HISTORY_KINDS.items())
+        return or_(*own)
+    if "department" in table.c:
+        return within(scope, table.c.department)
+    owners = [key for key in table.foreign_keys if not key.parent.nullable]
+    return and_(*(_among(key.parent, scope, key.column.table) for key in owners)) if owners else false()
+
+
+def _among(column: ColumnElement[int], scope: Scope, table: Table) -> ColumnElement[bool]:
+    return column.in_(select(table.c.id).where(_seen(scope, table)))
+
+
+def _narrowed(table: Table, row: rows.Values, visible: set[str]) -> rows.Values:
+    """A task may have been given what this scope does not see."""
+    if table is documents:
+        return row | {"origin_id": None, "file": None}
+    if table is attempts:
+        return row | {"used": row["used"] and [ref for ref in row["used"] if ref in visible]}
+    if table is history and row["kind"] == "task":
+        return row | {"after": row["after"] and {name: v for name, v in row["after"].items() if name != "bases"}}
+    if table is not tasks:
+        return row
+    brief = row["brief"] and store.without(Brief(**row["brief"]), lambda item: item.ref not in visible)
+    return row | {
+        "bases": None,
+        "brief": brief and brief.model_dump(mode="json") | {"notices": []},
+        "credited": {ref: helped for ref, helped in row["credited"].items() if ref in visible},
+    }
+
+
+def _write_markdown(connection: Connection, scope: Scope, folder: Path) -> None:
+    for note in rows.stream(connection, notes, within(scope, notes.c.department), notes.c.content.is_not(None)):
+        _put(inside(folder / "notes", note["name"]), note["content"])
+    for playbook in playbooks.ranked(connection, scope):
+        title = re.sub(r"\W+", "-", playbook.ref.removeprefix("playbook:"))[:_MAX_TITLE_CHARS]
+        _put(folder / "playbooks" / f"{playbook.id}-{title}.md", playbook.to_markdown())
+
+
+def _put(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text.encode())

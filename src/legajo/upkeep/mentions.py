@@ -1,0 +1,60 @@
+"""Finding the records that mention a name."""
+
+import json
+import re
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Connection
+
+from legajo.access import Scope
+from legajo.errors import InvalidInput
+from legajo.text import fold, one_line
+from legajo.upkeep import kinds, texts
+from legajo.upkeep.records import Mention
+
+_WORD = re.compile(r"[^\W_]+")
+# A letter or digit of a script that puts spaces between its words.
+_SPACED = r"[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
+_CONTEXT_CHARS = 60
+
+
+class Name:
+    """Whole words in their order, whatever their case, their accents and the signs between them."""
+
+    def __init__(self, name: str) -> None:
+        words = _WORD.findall(fold(name))
+        if not words:
+            raise InvalidInput('Give a name to look for, such as "Ana García".')
+        before = f"(?<!{_SPACED})" if re.match(_SPACED, words[0][0]) else ""
+        after = f"(?!{_SPACED})" if re.match(_SPACED, words[-1][-1]) else ""
+        self._first = words[0]
+        self._pattern = re.compile(before + r"[\W_]+".join(words) + after)
+
+    def excerpt(self, text: str) -> str | None:
+        """The text around the first mention, if there is one."""
+        folded = fold(text)
+        if self._first not in folded or not (match := self._pattern.search(folded)):
+            return None
+        shown = text if len(text) == len(folded) else folded
+        return one_line(shown[max(match.start() - _CONTEXT_CHARS, 0) : match.end() + _CONTEXT_CHARS])
+
+
+def find(connection: Connection, scope: Scope, name: Name) -> list[Mention]:
+    items = {(item.kind, item.id): item for item in kinds.items(connection, scope)}
+    excerpts: dict[tuple[str, int], str] = {}
+    for kind in kinds.TABLES:
+        for item_id, _, value in chain(texts.present(connection, kind), texts.past(connection, kind)):
+            key = kind, item_id
+            if key in items and key not in excerpts and (excerpt := name.excerpt(_flat(value))):
+                excerpts[key] = excerpt
+    return [Mention(ref=item.ref, excerpt=excerpts[key]) for key, item in items.items() if key in excerpts]
+
+
+def _flat(value: Any) -> str:
+    """With the keys and numbers of an event's data, where a name or a telephone number may also be."""
+    if isinstance(value, dict):
+        return "\n".join(f"{key}: {_flat(inner)}" for key, inner in value.items())
+    if isinstance(value, list):
+        return "\n".join(map(_flat, value))
+    return value if isinstance(value, str) else json.dumps(value)

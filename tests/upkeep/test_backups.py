@@ -1,0 +1,170 @@
+import hashlib
+import json
+import sqlite3
+import threading
+import zipfile
+from contextlib import closing
+
+import pytest
+
+from legajo.access import Caller
+from legajo.errors import Conflict, Forbidden, InvalidInput
+from legajo.storage.tables import metadata
+from legajo.upkeep import rows
+from tests.upkeep.everything import contents, fill, found
+
+
+def repacked(backup, change, *, fix_checksums=False):
+    with zipfile.ZipFile(backup) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(files.pop("manifest.json"))
+    change(files, manifest)
+    if fix_checksums:
+        manifest["sha256"] = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    with zipfile.ZipFile(backup, "w") as archive:
+        for name, content in {**files, "manifest.json": json.dumps(manifest)}.items():
+            archive.writestr(name, content)
+
+
+def test_every_table_is_carried_or_known_to_be_transient(full):
+    assert set(metadata.tables) - {table.name for table in rows.CARRIED} == {"changes", "logins", "replies"}
+    assert [name for name, held in contents(full).items() if not held] == [], "add a row to everything.fill"
+
+
+def test_a_restored_workspace_is_the_same_and_gives_no_id_twice(ws, open_other, tmp_path):
+    forgotten = fill(ws)
+    ws.backup(tmp_path / "b.zip")
+    other = open_other()
+    assert other.restore(tmp_path / "b.zip").replaced is None
+    assert contents(other) == contents(ws)
+    assert "note:legal/plazos.md" in found(other, "días hábiles")
+    assert "document:leyes/ley.md" in found(other, "recurrir")
+    assert other.memory.read_note("legal/plazos.md").version == 2
+    assert other.memory.log_event("meeting", "", "Nuevo") == forgotten + 1
+
+
+def test_a_backup_taken_during_writes_is_one_moment(ws, tmp_path):
+    stop, started = threading.Event(), threading.Event()
+
+    def write():
+        while not stop.is_set():
+            event_id = ws.memory.log_event("tick", "", "Otro más")
+            ws.memory.write_semantic("count.md", str(event_id))
+            ws.memory.write_semantic(f"new-{event_id}.md", "x")
+            started.set()
+
+    writer = threading.Thread(target=write)
+    writer.start()
+    try:
+        assert started.wait(60)
+        backups = [ws.backup(tmp_path / f"{number}.zip").target for number in range(3)]
+    finally:
+        stop.set()
+        writer.join()
+    for backup in backups:
+        with zipfile.ZipFile(backup) as archive:
+            files = {name[6:]: archive.read(name).decode() for name in archive.namelist() if name.startswith("notes/")}
+            with closing(sqlite3.connect(archive.extract("legajo.db", backup + ".d"))) as copy:
+                assert dict(copy.execute("SELECT name, content FROM notes")) == files
+                (events,) = copy.execute("SELECT count(*) FROM events").fetchone()
+                assert copy.execute("SELECT count(*) FROM history WHERE kind = 'event'").fetchone() == (events,)
+                assert events - int(files["count.md"]) in (0, 1)
+
+
+def test_replacing_must_be_asked_for_and_keeps_what_was_there(ws, open_other, tmp_path):
+    ws.memory.log_event("meeting", "", "Antes de la copia")
+    backup = ws.backup(tmp_path).target
+    ws.memory.log_event("meeting", "", "Posterior")
+    ws.memory.write_semantic("later.md", "Posterior")
+    assert len(found(ws, "posterior")) == 2
+    before = contents(ws)
+    with pytest.raises(Conflict, match="--replace"):
+        ws.restore(backup)
+    assert contents(ws) == before
+
+    kept = ws.restore(backup, replace=True).replaced
+    assert (found(ws, "posterior"), found(ws, "copia"), ws.memory.list_notes()) == ([], ["event:1"], [])
+    assert ws.memory.log_event("meeting", "", "Nuevo") == 3
+    other = open_other()
+    other.restore(kept)
+    assert contents(other) == before
+
+
+@pytest.mark.folder_only
+def test_hand_edits_and_attachments_are_backed_up_and_kept(ws, root, tmp_path):
+    (root / "notes" / "by-hand.md").write_text("Escrita a mano")
+    (root / "notes" / "plan.png").write_bytes(b"\x89PNG")
+    ws.backup(tmp_path / "b.zip")
+    (root / "notes" / "plan.png").unlink()
+    (root / "notes" / "by-hand.md").write_text("Nunca leída")
+    with zipfile.ZipFile(ws.restore(tmp_path / "b.zip", replace=True).replaced) as kept:
+        assert kept.read("notes/by-hand.md").decode() == "Nunca leída"
+    assert (root / "notes" / "by-hand.md").read_text() == "Escrita a mano"
+    assert (root / "notes" / "plan.png").read_bytes() == b"\x89PNG"
+
+
+def overwrite_a_page(files, _):
+    files["legajo.db"] = files["legajo.db"][:8192] + b"\xff" * 8192 + files["legajo.db"][16384:]
+
+
+@pytest.mark.parametrize(
+    ("change", "fix_checksums", "message"),
+    [
+        (lambda files, _: files.update({"notes/a.md": b"altered"}), False, "checksum"),
+        (lambda files, _: files.pop("notes/a.md"), False, "lacks notes/a.md"),
+        (overwrite_a_page, True, "its database"),
+        (lambda files, _: files.update({"legajo.db": b""}), True, "its database"),
+        (lambda files, _: files.update({"../outside.md": b"x"}), True, "not a visible file inside"),
+        (lambda _, manifest: manifest.update(format="9999"), False, "newer Legajo"),
+        (lambda _, manifest: manifest.update(legajo="export"), False, "legajo import"),
+    ],
+)
+def test_a_bad_backup_changes_nothing(ws, root, tmp_path, change, fix_checksums, message):
+    ws.memory.write_semantic("a.md", "Original")
+    ws.backup(tmp_path / "b.zip")
+    repacked(tmp_path / "b.zip", change, fix_checksums=fix_checksums)
+    before = contents(ws), sorted(root.iterdir())
+    with pytest.raises(InvalidInput, match=message):
+        ws.restore(tmp_path / "b.zip", replace=True)
+    assert (contents(ws), sorted(root.iterdir())) == before
+
+
+def test_a_file_cut_short_is_refused_and_none_is_overwritten(ws, tmp_path):
+    file = tmp_path / "b.zip"
+    ws.backup(file)
+    with pytest.raises(InvalidInput, match="exists already"):
+        ws.backup(file)
+    file.write_bytes(file.read_bytes()[:-200])
+    with pytest.raises(InvalidInput, match="cut short"):
+        ws.restore(file)
+
+
+def test_a_caller_with_departments_cannot_copy_everything(ws, tmp_path):
+    legal = ws.acting_as(Caller("ana", departments=("legal",)))
+    for call in (legal.backup, legal.restore, legal.migrate, legal.import_export):
+        with pytest.raises(Forbidden):
+            call(tmp_path / "x")
+
+
+@pytest.mark.folder_only
+def test_the_command_restores_over_a_database_that_does_not_open(ws, root, tmp_path, legajo):
+    ws.memory.log_event("meeting", "", "Sigue aquí")
+    assert "1 event" in legajo("backup", tmp_path / "b.zip").stdout
+    ws.close()
+    (root / "legajo.db").write_bytes(b"not a database" * 500)
+    (root / "legajo.toml").unlink()
+    assert "--replace" in legajo("restore", tmp_path / "b.zip", code=1).stderr
+    legajo("restore", tmp_path / "b.zip", "--replace")
+    assert "Sigue aquí" in legajo("event", "list").stdout
+    assert 'mode = "keyword"' in (root / "legajo.toml").read_text()
+    assert next(root.glob(".replaced/*/legajo.db")).read_bytes().startswith(b"not a database")
+
+
+@pytest.mark.folder_only
+def test_a_followed_file_that_is_missing_keeps_its_document(ws, root, open_other, tmp_path, notices):
+    (root / "guía.md").write_text("Guía de acogida")
+    ws.add("guias", root / "guía.md")
+    other = open_other()
+    other.restore(ws.backup(tmp_path / "b.zip").target)
+    assert found(other, "acogida") == ["document:guias/guía.md"]
+    assert any("no longer follows" in notice for notice in notices)

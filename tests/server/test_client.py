@@ -39,7 +39,7 @@ def test_results_equal_the_librarys(ws, client):
     given = {"query": "plazo", "task": "plazo", "document": "ley.md", "output": "Hola.", "question": "plazo"}
     given |= {"ref": "event:1", "filename": "plazos.md", "agent": "ayuda"}
     for name, operation in served().items():
-        if operation.writes or name != operation.name:
+        if operation.writes or name in ("search", "brief", "doctor", "export_archive"):
             continue
         given["name"] = "ayuda" if "agent" in name else "alta"
         required = [each for each, p in operation.signature.parameters.items() if p.default is p.empty]
@@ -52,6 +52,7 @@ def test_results_equal_the_librarys(ws, client):
             )
         assert remote == local, name
     assert client.search("plazo", threshold=0) == ws.search("plazo", threshold=0) != []
+    assert client.export_archive().startswith(b"PK")
     assert str(client.brief("plazo")) == str(ws.brief("plazo"))
 
 
@@ -66,6 +67,15 @@ def test_errors_and_notices_are_the_librarys(client):
         client.memory.write_semantic("a.md", "x", expected_version=3)
     with pytest.warns(LegajoWarning, match="API key"):
         client.memory.log_event("a", "", "La clave es sk-" + "a1B2" * 8)
+
+
+@pytest.mark.folder_only
+def test_a_forgotten_text_is_not_left_in_a_kept_reply(client, root):
+    event = client.memory.log_event("baja", "", "Despido de Zoraida por impuntualidad.", 9)
+    task = client.start_task("Despido por impuntualidad")
+    assert "Zoraida" in task.brief.text
+    client.forget(f"event:{event}", task.ref)
+    assert not any(b"Zoraida" in file.read_bytes() for file in root.rglob("*") if file.is_file())
 
 
 def test_what_needs_the_servers_machine_is_refused(client):

@@ -39,4 +39,3 @@ def test_generated_requests_find_no_server_error(ws, url, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.search(r"Tested: (\d+)", done.stdout)[1]) >= len(served())
     assert ws.list_keys()[0].revoked_at is None, "the run locked itself out"
-    print(done.stdout[-1500:])

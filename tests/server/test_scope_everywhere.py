@@ -1,7 +1,9 @@
 """Every route and tool, with no key, a reader's key and another department's."""
 
 import base64
+from io import BytesIO
 from itertools import product
+from zipfile import ZipFile
 
 import anyio
 import httpx2
@@ -12,49 +14,10 @@ from mcp.client.streamable_http import streamable_http_client
 from legajo import Caller
 from legajo.operations.core import OPERATIONS
 from legajo.operations.wire import served
+from tests.server.samples import REFS, SAMPLES, TOPIC
 
 MARKER = "zq7marker"
-TOPIC = "indemnización del contrato Orión"
 SECRET = f"La {TOPIC} es {MARKER}."
-REFS = [
-    "event:1",
-    "lesson:1",
-    "decision:1",
-    "task:1",
-    "note:legal/caso.md",
-    "playbook:legal/alta",
-    "document:casos/caso.md",
-]
-# What sales sends, by parameter: legal's own ids and names, and words that match legal's texts.
-SAMPLES = {
-    **dict.fromkeys(["event_id", "lesson_id", "decision_id", "task_id", "search_id", "version"], (1,)),
-    **dict.fromkeys(["query", "question", "task", "description", "output", "lesson", "evidence"], (TOPIC,)),
-    **dict.fromkeys(["resolution", "context", "decision", "reasoning", "actual_outcome", "content"], (TOPIC,)),
-    **dict.fromkeys(["keyword", "text"], ("Orión",)),
-    **dict.fromkeys(["department", "domain"], ("ventas", "legal", "Legal/", "legal/x", "")),
-    **dict.fromkeys(["success", "as_expected", "failed", "proposed", "dry_run", "unresolved"], (True,)),
-    **dict.fromkeys(["ref", "supersedes", "old", "new"], REFS),
-    **dict.fromkeys(["refs", "used"], (REFS, *([ref] for ref in REFS))),
-    **dict.fromkeys(["steps", "options"], (["uno"],)),
-    "base": ["casos", "caso"],
-    "bases": [["casos"], ["caso"]],
-    "layers": [["memory"], ["documents"]],
-    "document": ["caso.md", "document:casos/caso.md", "cas"],
-    "filename": ["legal/caso.md", "caso", "../legal/caso.md", "ventas/../legal/caso.md"],
-    "name": ["alta", "legal/alta", "abogada", "legal"],
-    "agent": ["default", "abogada"],
-    "playbook": ["playbook:legal/alta"],
-    "playbooks": [["playbook:legal/alta"]],
-    "lessons": [[1]],
-    "key": ["caso-1"],
-    "event_type": ["error"],
-    "texts": [{"caso.md": "otro"}],
-    "settings": [{"department": "ventas", "bases": ["casos"]}, {"department": "legal"}],
-    "threshold": [0],
-    "valid_until": ["2020-01-01"],
-    "days": [0],
-    "max_significance": [10],
-}
 
 
 @pytest.fixture
@@ -102,6 +65,16 @@ def calls(*, writes):
         yield "/v1/bases/casos/documents", {"files": {"files": ("caso.md", b"otro")}}
     else:
         yield from (("/v1/ask/stream", {"json": body}) for body in bodies(OPERATIONS["ask"]))
+        for base in SAMPLES["base"]:
+            setting = {"top_k": 5, "score_threshold": 0}
+            yield "/dify/retrieval", {"json": {"knowledge_id": base, "query": TOPIC, "retrieval_setting": setting}}
+
+
+def readable(route, reply):
+    if route != "/v1/export_archive" or not reply.is_success:
+        return reply.text
+    with ZipFile(BytesIO(base64.urlsafe_b64decode(reply.json()["result"]))) as archive:
+        return "".join(name + archive.read(name).decode(errors="replace") for name in archive.namelist())
 
 
 def routes_showing_marker(http, *, writes):
@@ -109,7 +82,7 @@ def routes_showing_marker(http, *, writes):
     for route, request in calls(writes=writes):
         reply = http.post(route, **request)
         assert reply.status_code < 500, (route, request, reply.text)
-        if MARKER in reply.text:
+        if MARKER in readable(route, reply):
             showing.add(route)
     return showing
 
@@ -156,7 +129,7 @@ def tool_replies(url, key):
 def test_the_walk_covers_every_documented_route(http):
     documented = {path.replace("{base}", "casos") for path in http.get("/openapi.json").json()["paths"]}
     walked = {route for writes in (False, True) for route, _ in calls(writes=writes)}
-    assert walked == {path for path in documented if path.startswith("/v1/")}
+    assert walked - {"/dify/retrieval"} == {path for path in documented if path.startswith("/v1/")}
     assert {f"/v1/{name}" for name, operation in OPERATIONS.items() if not operation.local} <= walked
 
 
@@ -169,6 +142,8 @@ def test_an_operation_on_paths_has_no_route(http):
 def test_with_no_key_every_route_is_refused(ws, http):
     ws.add_key("someone")
     routes = {route for writes in (False, True) for route, _ in calls(writes=writes)} | {"/mcp"}
+    assert http.post("/dify/retrieval", json={}).status_code in (401, 403)
+    routes.remove("/dify/retrieval")
     assert {route: http.post(route, json={}).status_code for route in routes} == dict.fromkeys(routes, 401)
     assert http.get("/metrics").status_code == 401
 
@@ -184,7 +159,8 @@ def test_a_reader_sees_its_department_and_changes_nothing(ws, legal, http_as, ur
     # The same walk does find the marker where it is allowed to, so its absence below means something.
     seen = routes_showing_marker(reader, writes=False)
     expected = "search brief read history get_event get_lesson read_note get_playbook get_task list_bases ask/stream"
-    assert {f"/v1/{name}" for name in expected.split()} <= seen
+    assert {f"/v1/{name}" for name in expected.split()} | {"/dify/retrieval"} <= seen
+    assert MARKER in readable("/v1/export_archive", http_as(legal).post("/v1/export_archive"))
     tools = tool_replies(url, key)
     assert set(tools) == {"knowledge_search", "read_document", "recall"}
     assert all(MARKER in said for said in tools.values())

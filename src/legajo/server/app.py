@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from starlette.routing import Route
 
 from legajo.operations.background import Background
-from legajo.server import api, health, openapi, problems, streaming, uploads
+from legajo.server import api, dify, health, openapi, problems, streaming, uploads
 from legajo.server.context import Server
 from legajo.server.guard import Guard
 from legajo.server.identity import Doorkeeper
@@ -41,6 +41,7 @@ def create_app(workspace: Workspace, *, loopback: bool = True, background: bool 
     app.include_router(health.router)
     app.include_router(uploads.router)
     app.include_router(streaming.router)
+    app.include_router(dify.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
     site.install(app)

@@ -22,7 +22,7 @@ _THREADS: dict[Lane, int] = {
 }
 _SLOW: dict[Lane, set[str]] = {
     "search": {"find", "build_brief", "check", "start_task", "submit_attempt"},
-    "bulk": {"add_texts", "upload", "sync"},
+    "bulk": {"add_texts", "upload", "sync", "export_archive", "list_mentions", "doctor"},
     "chat": {"ask", "run_task", "finish_task"},
 }
 

@@ -1,0 +1,42 @@
+"""Values for the arguments of every operation and tool, by their names."""
+
+TOPIC = "indemnización del contrato Orión"
+REFS = [
+    "event:1",
+    "lesson:1",
+    "decision:1",
+    "task:1",
+    "note:legal/caso.md",
+    "playbook:legal/alta",
+    "document:casos/caso.md",
+]
+# The ids and names of the records that the tests store for legal, and words that match their texts.
+SAMPLES = {
+    **dict.fromkeys(["event_id", "lesson_id", "decision_id", "task_id", "search_id", "version"], (1,)),
+    **dict.fromkeys(["query", "question", "task", "description", "output", "lesson", "evidence"], (TOPIC,)),
+    **dict.fromkeys(["resolution", "context", "decision", "reasoning", "actual_outcome", "content"], (TOPIC,)),
+    **dict.fromkeys(["keyword", "text", "mentioning"], ("Orión",)),
+    **dict.fromkeys(["department", "domain"], ("ventas", "legal", "Legal/", "legal/x", "")),
+    **dict.fromkeys(["success", "as_expected", "failed", "proposed", "dry_run", "unresolved"], (True,)),
+    **dict.fromkeys(["ref", "supersedes", "old", "new"], REFS),
+    **dict.fromkeys(["refs", "used"], (REFS, *([ref] for ref in REFS))),
+    **dict.fromkeys(["steps", "options"], (["uno"],)),
+    "base": ["casos", "caso"],
+    "bases": [["casos"], ["caso"]],
+    "layers": [["memory"], ["documents"]],
+    "document": ["caso.md", "document:casos/caso.md", "cas"],
+    "filename": ["legal/caso.md", "caso", "../legal/caso.md", "ventas/../legal/caso.md"],
+    "name": ["alta", "legal/alta", "abogada", "legal", "Orión"],
+    "agent": ["default", "abogada"],
+    "playbook": ["playbook:legal/alta"],
+    "playbooks": [["playbook:legal/alta"]],
+    "lessons": [[1]],
+    "key": ["caso-1"],
+    "event_type": ["error"],
+    "texts": [{"caso.md": "otro"}],
+    "settings": [{"department": "ventas", "bases": ["casos"]}, {"department": "legal"}],
+    "threshold": [0],
+    "valid_until": ["2020-01-01"],
+    "days": [0],
+    "max_significance": [10],
+}

@@ -58,6 +58,12 @@ def remove_base(visit: Visit) -> Response:
     return visit.done(visit._("Base deleted."), to="/bases")
 
 
+@action
+def forget(visit: Visit) -> Response:
+    visit.ws.forget(visit.sent.text("target"))
+    return visit.done(visit._("Removed for good."))
+
+
 def _outcome(visit: Visit, reports: list[SyncReport]) -> list[str]:
     _, _n = visit._, visit.language.counted
     indexed = sum(len(report.added) + len(report.updated) for report in reports)

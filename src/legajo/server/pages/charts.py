@@ -37,6 +37,7 @@ class Chart:
     unit: float = 1
     """The axis is round in multiples of this, such as 60 for minutes."""
     least_step: float = 0
+    least_top: float = 0
 
     @property
     def empty(self) -> bool:
@@ -49,7 +50,8 @@ class Chart:
     @cached_property
     def steps(self) -> list[float]:
         """Round values from zero to the first that covers the data."""
-        most = max(sum(value or 0 for value in column) for column in zip(*self.series.values(), strict=True))
+        columns = zip(*self.series.values(), strict=True)
+        most = max(self.least_top, *(sum(value or 0 for value in column) for column in columns))
         rough = max(most / 4, self.least_step) / self.unit or 1
         power = 10.0 ** floor(log10(rough))
         step = self.unit * next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
@@ -99,7 +101,7 @@ def of_report(speech: Language, report: Report) -> list[Chart]:
     cost = _("Cost per approved task ({currency})", currency=report.currency)
     return [
         _growth(speech, report),
-        monthly(_("Rejection rate"), "rejection_rate", speech.percent, least_step=0.01),
+        monthly(_("Rejection rate"), "rejection_rate", speech.percent, least_top=0.1),
         monthly(_("Time per approved task"), "seconds_per_approved", speech.duration, unit=time_unit(longest)[0]),
         monthly(cost, "cost_per_approved", speech.money, least_step=0.0001),
     ]

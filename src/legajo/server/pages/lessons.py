@@ -32,7 +32,7 @@ def lesson(visit: Visit) -> Response:
         [visit.language.day(at) for at, _ in moves],
         {visit._("Confidence"): [confidence for _, confidence in moves]},
         partial(visit.language.number, decimals=2),
-        least_step=0.2,
+        least_top=1,
     )
     return visit.show("lesson.html", lesson=found, history=history, chart=chart)
 

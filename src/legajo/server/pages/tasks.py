@@ -20,7 +20,8 @@ def tasks(visit: Visit) -> Response:
 
 @page("/tasks/{id}")
 def task(visit: Visit) -> Response:
-    return visit.show("task.html", task=visit.ws.get_task(visit.params.whole("id")), pieces=_pieces)
+    found = visit.ws.get_task(visit.params.whole("id"))
+    return visit.show("task.html", task=found, pieces=_pieces, currency=visit.ws._services.settings.tasks.currency)
 
 
 @action

@@ -21,6 +21,7 @@ from legajo.agent.tools import MAX_REPLY_CHARS, Given, Reply, Tool, parse_argume
 from legajo.config import describe_invalid
 from legajo.errors import LegajoError, NotFound
 from legajo.notices import collecting
+from legajo.telemetry import traced_tool
 from legajo.text import shorten, storable
 
 MAX_ERROR_CHARS = 3000
@@ -115,6 +116,9 @@ class Toolset:
                 self._ledger.forget_sent()
 
     def _run(self, handler: _Handler, arguments: Given) -> Reply:
+        return traced_tool(handler.name, arguments, partial(self._reply, handler, arguments))
+
+    def _reply(self, handler: _Handler, arguments: Given) -> Reply:
         with self._lock, collecting() as notices:
             try:
                 reply = handler(parse_arguments(arguments))

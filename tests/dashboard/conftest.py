@@ -1,0 +1,104 @@
+import shutil
+from contextlib import ExitStack
+
+import httpx2
+import lxml.html
+import pytest
+
+from tests.live_server import serving
+
+
+class Visitor:
+    """A browser with no scripts: it keeps cookies, follows redirects, and sends a form as the page has it."""
+
+    def __init__(self, http):
+        self.http = http
+
+    def open(self, address, **options):
+        return self._shown(self.http.get(address, **options))
+
+    def forms(self, action):
+        return self.page.xpath("//form[input[@name='do'][@value=$action]]", action=action)
+
+    def send(self, action, files=None, **typed):
+        form = self.forms(action)[0]
+        fields = {}
+        for name, value in form.form_values():
+            fields.setdefault(name, []).append(value)
+        return self._shown(self.http.post(form.action, data=fields | typed, files=files))
+
+    def log_in(self, key):
+        self.open("/login")
+        return self.send("log_in", key=key.secret)
+
+    def said(self, role):
+        return " ".join(element.text_content() for element in self.page.xpath(f"//*[@role='{role}']"))
+
+    @property
+    def text(self):
+        return " ".join(self.page.find(".//main").text_content().split())
+
+    def _shown(self, response):
+        self.response, self.status = response, response.status_code
+        self.page = lxml.html.fromstring(response.text)
+        return self
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as running:
+        yield lambda workspace: running.enter_context(serving(workspace))
+
+
+@pytest.fixture
+def address(serve, ws):
+    return serve(ws)
+
+
+@pytest.fixture
+def new_visitor(address):
+    with ExitStack() as clients:
+        options = {"base_url": address, "follow_redirects": True, "timeout": 120, "trust_env": False}
+        yield lambda: Visitor(clients.enter_context(httpx2.Client(**options)))
+
+
+@pytest.fixture
+def visitor(new_visitor):
+    return new_visitor()
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """It ends with its module: while Playwright runs, no other event loop can start in this thread."""
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_tab(chromium, serve):
+    """A tab on a workspace's server. A console error, a policy violation or an outside request fails the test."""
+    faults, contexts = [], []
+
+    def open_(workspace, *, refusals=False, **options):
+        address = serve(workspace)
+        context = chromium.new_context(base_url=address, **options)
+        contexts.append(context)
+        context.set_default_timeout(120_000)
+
+        def heard(message):
+            if message.type in ("error", "warning") and not (refusals and "status of 4" in message.text):
+                faults.append(message.text)
+
+        context.on("console", heard)
+        context.on("weberror", lambda error: faults.append(str(error.error)))
+        context.on("request", lambda sent: sent.url.startswith((f"{address}/", "file:")) or faults.append(sent.url))
+        return context.new_page()
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert faults == []

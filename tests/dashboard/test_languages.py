@@ -1,0 +1,58 @@
+"""Every word on a page has a translation."""
+
+import re
+from pathlib import Path
+from string import Formatter
+
+import lxml.html
+import pytest
+from jinja2 import nodes
+
+from legajo.server import pages
+from legajo.server.pages.language import LANGUAGES, language, preferred
+from legajo.server.pages.rendering import environment
+
+TEMPLATES = environment("en")
+PARSED = {name: TEMPLATES.parse(TEMPLATES.loader.get_source(TEMPLATES, name)[0]) for name in TEMPLATES.list_templates()}
+
+
+def texts_in_use():
+    for template in PARSED.values():
+        for call in template.find_all(nodes.Call):
+            count = {"_": 1, "_n": 2}.get(getattr(call.node, "name", None), 0)
+            yield from (argument.value for argument in call.args[:count])
+    for module in Path(pages.__file__).parent.glob("*.py"):
+        for found in re.finditer(r'\b_n?\(\s*"([^"]+)"(?:, "([^"]+)")?', module.read_text(encoding="utf-8")):
+            yield from filter(None, found.groups())
+
+
+def placeholders(text):
+    return {name for _, name, _, _ in Formatter().parse(text) if name}
+
+
+@pytest.mark.parametrize("code", sorted(set(LANGUAGES) - {"en"}))
+def test_a_language_has_each_text_and_no_other(code):
+    translations = language(code).translations
+    assert set(translations) == set(texts_in_use())
+    assert [english for english, own in translations.items() if placeholders(english) != placeholders(own)] == []
+
+
+def test_no_template_has_words_of_its_own():
+    for name, template in PARSED.items():
+        html = " ".join(data.data for data in template.find_all(nodes.TemplateData))
+        page = lxml.html.document_fromstring(f"<p></p>{html}")
+        texts = page.xpath("//text()[not(ancestor::code)] | //@aria-label | //@placeholder | //@title | //@alt")
+        assert set(re.findall(r"[^\W\d]+", " ".join(texts))) <= {"Legajo"}, name
+
+
+@pytest.mark.parametrize(
+    ("chosen", "accepted", "expected"),
+    [(None, "ca-ES,es-ES;q=0.9,en;q=0.8", "es"), (None, "fr", "en"), ("en", "es", "en"), ("../x", "ES", "es")],
+)
+def test_the_choice_comes_before_the_browsers_language(chosen, accepted, expected):
+    assert preferred(chosen, accepted).code == expected
+
+
+def test_numbers_and_dates_are_written_as_the_language_does():
+    written = [(speech.number(12345.5, 1), speech.month("2026-01")) for speech in map(language, ("en", "es"))]
+    assert written == [("12,345.5", "Jan 2026"), ("12.345,5", "ene 2026")]

@@ -240,3 +240,13 @@ def test_a_long_line_is_recognised_to_its_end():
     line = " ".join(f"word{number}" for number in range(150))
     assert Quotes([line]).redacted(f"Before: {line}; after") == "Before: [forgotten]; after"
     assert Quotes(["Too short here"]).redacted("Too short here") == "Too short here"
+
+
+def test_wording_and_dates_that_records_merely_share_are_left_alone(ws):
+    for client in ("Xilofonte", "Berta"):
+        ws.record_task(
+            f"Carta para {client}", True, output=f"{client}:\nQuedamos a su disposición para cualquier duda."
+        )
+        ws.memory.log_event("policy", "", f"Tarifa de {client}", valid_until="2027-01-01")
+    forgotten = ws.forget("task:1", "event:2")
+    assert (forgotten.changed, tables_holding(ws)) == ([], [])

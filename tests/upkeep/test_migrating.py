@@ -42,6 +42,18 @@ def test_a_backup_of_postgres_names_no_database_and_restores_into_a_folder(postg
     assert postgres_url in (shared.path / "legajo.toml").read_text()
 
 
+@pytest.mark.folder_only
+def test_a_folder_on_postgres_comes_back_in_place(postgres_url, open_other):
+    shared = open_other("shared", on="postgres")
+    shared.memory.write_semantic("a.md", "Compartida")
+    with pytest.raises(Conflict, match="--replace"):
+        shared.migrate(shared.path)
+    shared.migrate(shared.path, replace=True)
+    shared.memory.write_semantic("a.md", "Solo en PostgreSQL")
+    assert open_other("shared").memory.read_note("a.md").content == "Compartida"
+    assert postgres_url in next(shared.path.glob(".replaced/*.toml")).read_text()
+
+
 def test_a_folder_copy_goes_on_following_the_same_files(full, open_other, tmp_path):
     full.migrate(tmp_path / "copy")
     (full.path / "leyes/nueva.md").write_text("Reglamento de piscinas")

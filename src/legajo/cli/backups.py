@@ -19,7 +19,7 @@ _COUNTED = ("events", "notes", "playbooks", "lessons", "decisions", "tasks", "do
 @commands.command()
 def backup(
     ctx: typer.Context,
-    path: Annotated[Path, typer.Argument(help="A new file, or a folder to make a dated one in.")] = Path(),
+    path: Annotated[str, typer.Argument(help="A new file, or a folder/ to make a dated one in.")] = ".",
     as_json: AsJson = False,
 ) -> None:
     """Write everything to one file. Agents can go on working.

@@ -36,7 +36,7 @@ class CopyOperations(WholeOperations):
 
         self._require_everything()
         place, file = self._place(), _absolute(path)
-        if file.is_dir():
+        if file.is_dir() or str(path).endswith(("/", "\\")):
             file /= f"legajo-{self._now():%Y%m%d-%H%M%S}.zip"
         with place.database.snapshot() as connection:
             return Copy(target=str(file), counts=backup.write(connection, place, file, self._now()))

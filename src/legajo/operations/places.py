@@ -37,6 +37,9 @@ def migrate(source: Place, to: str, now: datetime, *, replace: bool) -> Copy:
         raise InvalidInput("Say where to: a folder, or postgresql://user:password@host/name.")
     url = to if "://" in to else None
     root = source.root if url else Path(to).expanduser().resolve()
+    repointed = not url and settings_file.names_a_database(root)
+    if repointed and not replace:
+        raise replacing.not_empty(str(root))
     with _opened(root, url) as target:
         # One database can have many URLs.
         if _identity(target) == _identity(source) if url else target.label == source.label:
@@ -47,7 +50,10 @@ def migrate(source: Place, to: str, now: datetime, *, replace: bool) -> Copy:
             replacing.anchor_origins(connection, source.root, root)
 
         done = replacing.fill(source, target, now, replace=replace, adjust=adjust)
-        # A folder that still named a database would not use its own.
+        if repointed:  # a folder that still named a database would not use its own
+            kept = replacing.free_name(root, now, ".toml")
+            kept.parent.mkdir(exist_ok=True)
+            shutil.copy2(root / SETTINGS_FILE, kept)
         if not url and (settings := settings_file.portable(root) or settings_file.portable(source.root)) is not None:
             replace_file(root / SETTINGS_FILE, settings.encode())
     return done

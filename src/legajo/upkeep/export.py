@@ -32,7 +32,7 @@ _MAX_TITLE_CHARS = 50
 def write(connection: Connection, scope: Scope, path: Path, now: datetime) -> dict[str, int]:
     """A folder, or one file if `path` ends in `.zip`. It appears only once it is whole."""
     with writing_to(path):
-        if path.is_dir() and not any(path.iterdir()):
+        if path.is_dir() and path != Path.cwd() and not any(path.iterdir()):
             path.rmdir()
         refuse_to_overwrite(path)
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -92,8 +92,9 @@ def _could_have_copied(item: Item, caller: Caller) -> bool:
 
 def _texts_of(connection: Connection, ids: Mapping[str, list[int]]) -> Iterator[str]:
     for kind, of_kind in ids.items():
-        for _, _, value in chain(texts.present(connection, kind, of_kind), texts.past(connection, kind, of_kind)):
-            yield from texts.strings(value)
+        for _, field, value in chain(texts.present(connection, kind, of_kind), texts.past(connection, kind, of_kind)):
+            if field not in texts.QUOTING:
+                yield from texts.strings(value)
 
 
 def _former_refs(connection: Connection, gone: Sequence[Item], known: Collection[str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import compress, count
 
 FORGOTTEN = "[forgotten]"
 MIN_WORDS = 4
@@ -49,12 +50,14 @@ class Quotes:
         return "".join(parts) + text[reached:]
 
     def _add(self, run: Words) -> None:
-        self._runs.add(run)
-        self._lengths[run[:MIN_WORDS]].add(len(run))
+        if sum(map(str.isalpha, run)) > 1:  # a date or a row of figures is nobody's wording
+            self._runs.add(run)
+            self._lengths[run[:MIN_WORDS]].add(len(run))
 
     def _matches(self, words: Words) -> Iterator[tuple[int, int]]:
-        for start, opening in enumerate(zip(*(words[skip:] for skip in range(MIN_WORDS)), strict=False)):
-            for length in self._lengths.get(opening, ()):
+        openings = zip(*(words[skip:] for skip in range(MIN_WORDS)), strict=False)
+        for start in compress(count(), map(self._lengths.__contains__, openings)):
+            for length in self._lengths[words[start : start + MIN_WORDS]]:
                 if start + length <= len(words) and words[start : start + length] in self._runs:
                     yield start, start + length
 

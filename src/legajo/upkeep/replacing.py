@@ -45,7 +45,7 @@ def fill(
         _carry_attachments(reading, source, target)
         if settings is not None:
             settings_file.install(target.root, settings)
-    return Copy(target=target.label, counts=counts, replaced=kept and str(kept))
+    return Copy(target=target.label, counts=counts, replaced=str(kept) if kept else None)
 
 
 def anchor_origins(connection: Connection, old_root: Path, new_root: Path) -> None:

@@ -17,6 +17,10 @@ def portable(root: Path) -> str | None:
     return None if text is None else _split(text)[1]
 
 
+def names_a_database(root: Path) -> bool:
+    return bool(_split(_read(root) or "")[0])
+
+
 def install(root: Path, settings: str) -> None:
     """The folder goes on naming the database that it named."""
     database_line, _ = _split(_read(root) or "")

@@ -15,6 +15,11 @@ _BOOKKEEPING = frozenset(
     | {"superseded_by", "links", "sources", "playbook", "playbooks", "credited", "used", "bases", "brief"}
     | {"headings", "pages", "upload", "error"}
 )
+QUOTING = frozenset(
+    {"lesson_evidence.text", "playbooks.flag", "lessons.flag", "attempts.output", "attempts.findings"}
+    | {"evidence", "counter_evidence", "flag"}
+)
+"""The columns, and their fields in history, whose text is often taken from elsewhere or shared by many records."""
 _ROWS_TO_A_READ = 100
 
 

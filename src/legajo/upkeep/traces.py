@@ -21,8 +21,6 @@ from legajo.upkeep.quotes import FORGOTTEN, Quotes, Words
 
 NO_SUCCESSOR = "forgotten"
 """Takes the place of a forgotten ref in `superseded_by`, so that what it superseded does not hold again."""
-# Where text is quoted from elsewhere, rather than being the record's own.
-_QUOTING = {"lesson_evidence.text", "playbooks.flag", "attempts.output", "attempts.findings", "unanswered.question"}
 _ROWS_TO_A_PAGE = 500
 Key = tuple[str, int]
 
@@ -49,7 +47,9 @@ class Traces:
         held: set[Words] = set()
         for kind in kinds.INDEXED:
             for item_id, field, value in texts.present(self._tx.connection, kind):
-                for text in () if field in _QUOTING or (kind, item_id) not in self._in_reach else texts.strings(value):
+                for text in (
+                    () if field in texts.QUOTING or (kind, item_id) not in self._in_reach else texts.strings(value)
+                ):
                     if runs := self._quotes.found_in(text):
                         holders.add((kind, item_id))
                         held |= runs

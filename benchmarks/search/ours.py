@@ -8,6 +8,7 @@ class Legajo:
         self.workspace = Workspace(folder)
         self.options = options
         self.turns = {}
+        self.reranked = 0
 
     def index(self, documents):
         """Dated turns are stored as events, and the rest as texts. What is there already is not embedded again."""
@@ -31,4 +32,6 @@ class Legajo:
         return hit.document or self.turns[hit.ref]
 
     def search(self, question):
-        return list(dict.fromkeys(map(self.name, self.hits(question))))
+        hits = self.hits(question)
+        self.reranked += sum("rerank" in hit.signals for hit in hits)
+        return list(dict.fromkeys(map(self.name, hits)))

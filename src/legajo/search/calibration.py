@@ -10,6 +10,9 @@ from sqlalchemy import Connection
 from legajo.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Mode, Settings
 from legajo.storage.queries import get_fact, set_fact
 
+# What relevance assumes of the queries: three have an answer for every two that do not.
+ODDS_OF_AN_ANSWER = 1.5
+
 
 class Calibration(NamedTuple):
     """A logistic curve (Platt, 1999)."""
@@ -25,14 +28,14 @@ class Calibration(NamedTuple):
         return self.midpoint + math.log(relevance / (1 - relevance)) / self.slope
 
 
-# By mode and reranking, for the default models. `python -m benchmarks.search calibrate` fits them.
+# By mode and reranking, for the default models. `python -m benchmarks.search DATA calibrate` fits them.
 BUILT_IN: dict[tuple[Mode, bool], Calibration] = {
-    ("keyword", False): Calibration(0.5, 7.0),
-    ("keyword", True): Calibration(0.4, 7.0),
-    ("semantic", False): Calibration(0.45, 10.0),
-    ("semantic", True): Calibration(0.4, 7.0),
-    ("hybrid", False): Calibration(0.65, 10.0),
-    ("hybrid", True): Calibration(0.55, 7.0),
+    ("keyword", False): Calibration(0.622, 7.744),
+    ("keyword", True): Calibration(0.567, 6.238),
+    ("semantic", False): Calibration(0.431, 10.87),
+    ("semantic", True): Calibration(0.397, 8.172),
+    ("hybrid", False): Calibration(0.671, 9.325),
+    ("hybrid", True): Calibration(0.630, 6.562),
 }
 
 
@@ -52,7 +55,8 @@ def save(connection: Connection, settings: Settings, mode: Mode, rerank: bool, c
 def fit(answers: Sequence[float], impostors: Sequence[float]) -> Calibration:
     """From the scores of right passages, and those of the best wrong one for the same queries.
 
-    So 0.5 is where a top hit is as likely to be the answer as to be what turns up when there is none.
+    The second is what turns up for a query with no answer. The two come in equal numbers, so the curve is then
+    moved to `ODDS_OF_AN_ANSWER`.
     """
     scores = np.array([*answers, *impostors])
     # Platt's softened targets keep the slope finite when the two sides do not overlap.
@@ -63,7 +67,9 @@ def fit(answers: Sequence[float], impostors: Sequence[float]) -> Calibration:
         curvature = (features.T * predicted * (1 - predicted)) @ features + 1e-6 * np.eye(2)
         weights += np.linalg.solve(curvature, features.T @ (targets - predicted))
     slope = max(float(weights[0]), 1e-3)
-    return Calibration(round(float(scores.mean() - weights[1] / slope), 3), round(slope, 3))
+    return Calibration(
+        round(float(scores.mean() - (weights[1] + math.log(ODDS_OF_AN_ANSWER)) / slope), 3), round(slope, 3)
+    )
 
 
 def _name(settings: Settings, mode: Mode, rerank: bool) -> str:

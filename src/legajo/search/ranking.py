@@ -1,6 +1,7 @@
 """The order of the steps that score one search's candidates."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,6 +17,7 @@ CANDIDATES = 50
 # question, or with most of a short one's, and of a memory from the period that is all a query asks for.
 NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
 SHORT_QUERY_TERMS = 4
+SYNONYM_GAIN = 0.3
 _QUESTION = re.compile("[?¿？]")
 
 
@@ -36,6 +38,7 @@ class Ranking:
             self._logits = rerank.rerank(pool, self._reranker)
             for candidate in pool.candidates.values():
                 rerank.apply(candidate, self._logits)
+        self._honour_synonyms()
         self._honour_words()
         for candidate in in_period:
             significance = int(pool.catalog.numbers["significance"][candidate.slot])
@@ -60,14 +63,27 @@ class Ranking:
             timeline.favour(pool, period)
         return []
 
+    def _honour_synonyms(self) -> None:
+        """The models rate a statute low as the answer to a question in everyday words, even when it is the answer."""
+        pool = self._pool
+        terms = set(pool.index.analyser.terms(" ".join(pool.query.synonyms)))
+        for candidate, share in self._shares(terms) if terms else ():
+            if share:
+                candidate.gain("synonyms", SYNONYM_GAIN)
+
+    def _shares(self, terms: set[str]) -> Iterator[tuple[Candidate, float]]:
+        candidates = self._pool.candidates
+        return zip(
+            candidates.values(), self._pool.keyword.share(terms, np.array(list(candidates), np.intp)), strict=True
+        )
+
     def _honour_words(self) -> None:
         """The models score answers to questions. Someone who types a name or a code wants what has it."""
         pool, query = self._pool, self._pool.query
         terms = set(pool.index.analyser.terms(query.text))
         if query.mode == "semantic" or not terms or _QUESTION.search(query.text):
             return
-        slots = np.array(list(pool.candidates), np.intp)
-        for candidate, share in zip(pool.candidates.values(), pool.keyword.share(terms, slots), strict=True):
+        for candidate, share in self._shares(terms):
             if share > 0.999:
                 self._at_least(candidate, "words", ALL_WORDS)
             elif share > 0.6 and 3 <= len(terms) <= SHORT_QUERY_TERMS:

@@ -8,7 +8,8 @@ RERANK_WEIGHT = 0.05
 # Those that score within the first of the best are read. If the reranker likes none, so are those within the second.
 MARGINS = (0.15, 0.3)
 CONVINCING_LOGIT = 0.0
-BUDGET_CHARS = 9000
+# Short passages are cheap, so more of them are read.
+LEAST_CHARS, BUDGET_CHARS = 1000, 9000
 MAX_DEPTH = 24
 # The logit that a passage which was not read would probably get, as a line in its first-stage score.
 EXPECTED_LOGIT = (-7.0, 6.0)
@@ -18,16 +19,22 @@ def rerank(pool: Pool, reranker: Reranker) -> dict[int, float]:
     """The logits, by slot, of the candidates that were worth reading."""
     waiting = pool.best(MAX_DEPTH)
     logits: dict[int, float] = {}
-    top, budget = waiting[0].score, BUDGET_CHARS
+    pool.rows(waiting[:8])
+    top, spent = waiting[0].score, 0
     for margin in MARGINS:
-        close = [each for each in waiting[len(logits) :] if each.score >= top - margin or each in waiting[:2]]
-        texts = []
-        for row in pool.rows(close):
-            if budget > 0 or len(logits) + len(texts) < 2:
-                texts.append(f"{row.context}\n{excerpt(row.text, pool.keyword.weights, pool.index.analyser)}".strip())
-                budget -= len(texts[-1]) + len(pool.query.expanded[:500])
+        texts = {}
+        for candidate in waiting[len(logits) :]:
+            if (
+                spent >= (BUDGET_CHARS if candidate.score >= top - margin else LEAST_CHARS)
+                and len(logits) + len(texts) >= 2
+            ):
+                break
+            (row,) = pool.rows([candidate])
+            text = f"{row.context}\n{excerpt(row.text, pool.keyword.weights, pool.index.analyser)}".strip()
+            texts[candidate.slot] = text
+            spent += len(text) + len(pool.query.expanded[:500])
         if texts:
-            logits.update(zip((each.slot for each in close), reranker.score(pool.query.expanded, texts), strict=False))
+            logits.update(zip(texts, reranker.score(pool.query.expanded, list(texts.values())), strict=True))
         if max(logits.values()) >= CONVINCING_LOGIT:
             break
     return logits

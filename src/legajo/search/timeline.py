@@ -16,7 +16,7 @@ SHORT_TERMS = 60
 NEIGHBOUR_SECONDS = 600
 NEIGHBOURS_OF_THE_BEST = 20
 # The share of its lead that a match gives to the event one place away, and to that two places away.
-NEIGHBOUR_SHARES = {1: 0.3, 2: 0.1}
+NEIGHBOUR_SHARES = {1: 0.45, 2: 0.2}
 _FILLER = "pasó pasado ocurrió sucedió hubo hicimos hizo novedades eventos resumen happened happen events news summary"
 
 

@@ -55,6 +55,7 @@ def test_a_prompt_gets_only_what_its_session_lacks(office, served, hook):
 def test_with_a_server_it_imports_no_library_and_fits_claude_codes_limit(office, served, hook):
     for number in range(5):
         office.memory.write_semantic(f"holidays-{number}.md", f"Paid holiday for employees of grade {number}. " * 400)
+    office.brief(HOLIDAYS)  # embeds the notes, as a running server does
     key = office.add_key("claude").secret
     told = hook("UserPromptSubmit", prompt=HOLIDAYS * 1000, env={"LEGAJO_KEY": key, "PYTHONPROFILEIMPORTTIME": "1"})
     assert 1000 < len(told) < 10_000

@@ -33,7 +33,7 @@ def test_an_answer_is_one_trace_with_no_text_in_it(open_workspace, spans):
 
 
 def test_a_task_has_its_brief_gate_and_outcome(ws, spans):
-    ws.add_check(lambda output: "Too short.")
+    ws.add_check(lambda output: "Too short.", name="length")
     with ws.task("Draft the Zorblat letter") as task:
         task.submit("Dear Zorblat")
         task.finish(False)

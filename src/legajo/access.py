@@ -17,7 +17,7 @@ def department_name(name: str) -> str:
     """The one spelling of a department: `Legal / Acme/` is `legal/acme`."""
     if len(name) > MAX_NAME_CHARS:
         raise LimitExceeded(f"A department's name can have {MAX_NAME_CHARS} characters at most.")
-    parts = (one_line(part) for part in unicodedata.normalize("NFC", name).lower().split("/"))
+    parts = (one_line(part) for part in unicodedata.normalize("NFKC", name).lower().split("/"))
     return "/".join(part for part in parts if part)
 
 

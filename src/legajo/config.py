@@ -170,7 +170,7 @@ class Settings(Section):
 def load_settings(root: Path) -> Settings:
     file = root / SETTINGS_FILE
     try:
-        given = tomllib.loads(decode(file.read_bytes())) if file.exists() else {}
+        given = tomllib.loads(decode(file.read_bytes()).replace("\xa0", " ")) if file.exists() else {}
     except (OSError, UnreadableDocument, tomllib.TOMLDecodeError) as error:
         raise ConfigError(f"{file} cannot be read as TOML: {error}. Correct it, or remove it.") from error
     if database := os.environ.get("LEGAJO_DATABASE"):

@@ -29,10 +29,10 @@ class KeywordMatch:
 
     def share(self, terms: Collection[str], slots: Slots) -> Floats:
         """For each of `slots`, the share of these terms' weight that it has."""
-        held = np.zeros(len(slots), np.float32)
+        held = np.zeros_like(self.scores)
         for term in self.holders.keys() & terms:
-            held += self.weights[term] * np.isin(slots, self.holders[term])
-        return held / (sum(self.weights[term] for term in terms) or 1.0)
+            held[self.holders[term]] += self.weights[term]
+        return held[slots] / (sum(self.weights[term] for term in terms) or 1.0)
 
 
 def idf(passages_with_term: int, passages: int) -> float:

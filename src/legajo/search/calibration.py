@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 from legajo.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Mode, Settings
 from legajo.storage.queries import get_fact, set_fact
 
-# What relevance assumes of the queries: three have an answer for every two that do not.
-ODDS_OF_AN_ANSWER = 1.5
+# What relevance assumes of the queries: six have an answer for every five that do not.
+ODDS_OF_AN_ANSWER = 1.2
 
 
 class Calibration(NamedTuple):
@@ -30,12 +30,12 @@ class Calibration(NamedTuple):
 
 # By mode and reranking, for the default models. `python -m benchmarks.search DATA calibrate` fits them.
 BUILT_IN: dict[tuple[Mode, bool], Calibration] = {
-    ("keyword", False): Calibration(0.622, 7.744),
-    ("keyword", True): Calibration(0.567, 6.238),
-    ("semantic", False): Calibration(0.431, 10.87),
-    ("semantic", True): Calibration(0.397, 8.172),
-    ("hybrid", False): Calibration(0.671, 9.325),
-    ("hybrid", True): Calibration(0.630, 6.562),
+    ("keyword", False): Calibration(0.650, 7.744),
+    ("keyword", True): Calibration(0.603, 6.238),
+    ("semantic", False): Calibration(0.451, 10.87),
+    ("semantic", True): Calibration(0.425, 8.172),
+    ("hybrid", False): Calibration(0.694, 9.325),
+    ("hybrid", True): Calibration(0.664, 6.562),
 }
 
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 
@@ -90,7 +89,9 @@ def _shared_names(pool: Pool, row: AnyRow) -> Iterator[_Edge]:
     total = int(np.count_nonzero(pool.mask))
     for name, terms in names.items():
         if terms and terms <= holders.keys():
-            targets = reduce(np.intersect1d, sorted((holders[term] for term in terms), key=len))
+            targets, *commoner = sorted((holders[term] for term in terms), key=len)
+            for others in commoner:
+                targets = targets[np.isin(targets, others, kind="table")]
             yield _Edge(
                 targets, idf(len(targets), total) / idf(1, total), SHARED_NAME_PULL, f'which also names "{name}"'
             )

@@ -1,0 +1,75 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from legajo.search.periods import named_period
+
+WEDNESDAY = datetime(2026, 6, 10, 15, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("query", "first", "last"),
+    [
+        ("¿qué pasó la semana pasada?", "2026-06-01", "2026-06-07"),
+        ("errors last month", "2026-05-01", "2026-05-31"),
+        ("what happened in March", "2026-03-01", "2026-03-31"),
+        ("facturas en octubre", "2025-10-01", "2025-10-31"),
+        ("en marzo de 2024", "2024-03-01", "2024-03-31"),
+        ("on 8 May, 2023", "2023-05-08", "2023-05-08"),
+        ("October 13, 2023", "2023-10-13", "2023-10-13"),
+        ("el 2026-02-03", "2026-02-03", "2026-02-03"),
+        ("AYER", "2026-06-09", "2026-06-09"),
+        ("hace dos días", "2026-06-08", "2026-06-08"),
+        ("in the last 3 days", "2026-06-07", "2026-06-10"),
+        ("el trimestre pasado", "2026-01-01", "2026-03-31"),
+        ("este año", "2026-01-01", "2026-12-31"),
+        ("in 2023", "2023-01-01", "2023-12-31"),
+    ],
+)
+def test_a_named_time_is_read(query, first, last):
+    period = named_period(query, WEDNESDAY)
+    assert (str(period.since.date()), str(period.until.date())) == (first, last)
+
+
+@pytest.mark.parametrize("query", ["we may march on", "el 31 de febrero", "Ley 39/2015", "2026-13-45"])
+def test_other_words_name_no_time(query):
+    assert named_period(query, WEDNESDAY) is None
+
+
+@pytest.fixture
+def dated(ws):
+    ws.memory.log_event("call", "", "Acme asked for a discount", 4, at="2026-03-12")
+    ws.memory.log_event("call", "", "Acme asked for a refund", 6, at="2026-05-27")
+    ws.memory.log_event("error", "", "The backup did not run", 9, at="2026-05-28")
+    return ws
+
+
+def refs(hits):
+    return [hit.ref for hit in hits]
+
+
+def test_the_named_time_chooses_between_like_memories(dated):
+    assert refs(dated.search("What did Acme ask for in March?"))[0] == "event:1"
+    assert refs(dated.search("What did Acme ask for last week?"))[0] == "event:2"
+
+
+def test_a_query_that_is_only_a_time_gets_that_times_memories(dated):
+    assert refs(dated.search("¿Qué pasó la semana pasada?")) == ["event:3", "event:2"]
+
+
+def test_filters_apply_before_the_ranking(dated):
+    def found(**filters):
+        return refs(dated.search("Acme", threshold=0, limit=1, **filters))
+
+    assert found(until="2026-03-12") == ["event:1"]
+    assert found(since="1 de abril de 2026") == ["event:2"]
+    assert found(event_type="ERROR") == found(min_significance=7) == ["event:3"]
+
+
+def test_a_reply_is_found_beside_its_question_and_not_beside_an_older_one(ws):
+    ws.memory.log_event("message", "", "Tom: The blue one.", at="2026-05-01 10:00")
+    ws.memory.log_event("message", "", "Ana: Which courier do we use for Lisbon?", at="2026-05-02 10:00")
+    ws.memory.log_event("message", "", "Tom: The green one.", at="2026-05-02 10:01")
+    hits = ws.search("Which courier is used for Lisbon?", threshold=0)
+    assert refs(hits) == ["event:2", "event:3", "event:1"]
+    assert "neighbours" not in hits[2].signals

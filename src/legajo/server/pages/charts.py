@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, pairwise
 from math import ceil, floor, log10
 from typing import Literal
 
-from legajo.server.pages.language import Language, time_unit
+from legajo.server.pages.language import Language, money_decimals, time_unit
 from legajo.tasks.metrics import Report
 
 MONTHS_SHOWN = 24
@@ -98,12 +98,14 @@ def of_report(speech: Language, report: Report) -> list[Chart]:
         return Chart("line", title, labels, {title: [figures[field] for figures in months]}, write, **axis)
 
     longest = max((figures.seconds_per_approved or 0 for figures in months), default=0)
+    dearest = max((figures.cost_per_approved or 0 for figures in months), default=0)
+    decimals = money_decimals(dearest)
     cost = _("Cost per approved task ({currency})", currency=report.currency)
     return [
         _growth(speech, report),
         monthly(_("Rejection rate"), "rejection_rate", speech.percent, least_top=0.1),
         monthly(_("Time per approved task"), "seconds_per_approved", speech.duration, unit=time_unit(longest)[0]),
-        monthly(cost, "cost_per_approved", speech.money, least_step=0.0001),
+        monthly(cost, "cost_per_approved", partial(speech.number, decimals=decimals), least_step=10**-decimals),
     ]
 
 

@@ -37,8 +37,7 @@ class Language:
         return NO_VALUE if share is None else self.number(100 * share) + ("\N{NBSP}%" if self.code == "es" else "%")
 
     def money(self, amount: float | None) -> str:
-        """A task often costs less than a cent."""
-        return self.number(amount, 2 if not amount or amount >= 1 else 3 if amount >= 0.01 else 4)
+        return self.number(amount, money_decimals(amount or 0))
 
     def duration(self, seconds: float | None) -> str:
         if seconds is None:
@@ -57,6 +56,11 @@ class Language:
 
     def moment(self, moment: datetime | None) -> str:
         return NO_VALUE if moment is None else f"{self.day(moment)}, {moment:%H:%M} UTC"
+
+
+def money_decimals(amount: float) -> int:
+    """A task often costs less than a cent."""
+    return 2 if not amount or amount >= 1 else 3 if amount >= 0.01 else 4
 
 
 def time_unit(seconds: float) -> tuple[int, str]:

@@ -80,7 +80,8 @@ def _portable(table, row):
 
 def found(ws, query):
     with collecting():
-        return [hit.ref for hit in ws.search(query, mode="keyword", rerank=False, graph=False, threshold=0)]
+        hits = ws.search(query, mode="keyword", rerank=False, graph=False, threshold=0)
+    return [hit.ref for hit in hits if hit.signals["coverage"]]
 
 
 def files_holding(folder, text):

@@ -74,16 +74,16 @@ def test_a_backup_taken_during_writes_is_one_moment(ws, tmp_path):
 def test_replacing_must_be_asked_for_and_keeps_what_was_there(ws, open_other, tmp_path):
     ws.memory.log_event("meeting", "", "Antes de la copia")
     backup = ws.backup(tmp_path).target
-    ws.memory.log_event("meeting", "", "Posterior")
-    ws.memory.write_semantic("later.md", "Posterior")
-    assert len(found(ws, "posterior")) == 2
+    ws.memory.log_event("meeting", "", "Sobrante")
+    ws.memory.write_semantic("later.md", "Sobrante")
+    assert len(found(ws, "sobrante")) == 2
     before = contents(ws)
     with pytest.raises(Conflict, match="--replace"):
         ws.restore(backup)
     assert contents(ws) == before
 
     kept = ws.restore(backup, replace=True).replaced
-    assert (found(ws, "posterior"), found(ws, "copia"), ws.memory.list_notes()) == ([], ["event:1"], [])
+    assert (found(ws, "sobrante"), found(ws, "copia"), ws.memory.list_notes()) == ([], ["event:1"], [])
     assert ws.memory.log_event("meeting", "", "Nuevo") == 3
     other = open_other()
     other.restore(kept)

@@ -237,7 +237,7 @@ def test_one_cut_short_is_reported_and_can_be_finished(ws, root, monkeypatch):
 
 
 def test_a_long_line_is_recognised_to_its_end():
-    line = " ".join(f"word{number}" for number in range(150))
+    line = " ".join(f"word {number}" for number in range(150))
     assert Quotes([line]).redacted(f"Before: {line}; after") == "Before: [forgotten]; after"
     assert Quotes(["Too short here"]).redacted("Too short here") == "Too short here"
 

@@ -107,7 +107,9 @@ def test_a_workspace_from_a_newer_release_is_refused_untouched(ws, root, open_wo
     def state():
         records = contents(ws)
         ws.close()
-        return records, {file: file.read_bytes() for file in root.rglob("*") if file.is_file()}
+        # Merely reading leaves SQLite's empty journal, and its table of contents.
+        files = (file for file in root.rglob("*") if file.is_file() and not file.name.endswith("-shm"))
+        return records, {file: file.read_bytes() for file in files if file.stat().st_size}
 
     before = state()
     with pytest.raises(StorageError, match="newer Legajo"):

@@ -1,6 +1,7 @@
 """Which of the documents in scope a legal reference points to. Search, deep reading and the gate all ask here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property, lru_cache
 
 from sqlalchemy import select
@@ -10,6 +11,7 @@ from legajo.config import BaseSettings
 from legajo.knowledge import bases
 from legajo.knowledge.glossary import legal_terms
 from legajo.knowledge.provisions import Law, LawNames, find_in_query
+from legajo.search.query import Query
 from legajo.storage.database import Database
 from legajo.storage.tables.knowledge import bases as bases_table
 from legajo.storage.tables.knowledge import documents
@@ -49,9 +51,17 @@ class Laws:
             anchors += [provision_anchor(document_id, key) for key in keys for document_id in ids]
         return tuple(anchors)
 
-    def terms_for(self, query: str) -> tuple[str, ...]:
-        """How a statute would put the query's everyday words, if there is a statute to search."""
-        return legal_terms(query) if self._laws else ()
+    def inform(self, query: Query) -> Query:
+        """The query with what the laws add to it: the provisions that it names, and their terms for its words."""
+        if not self._laws:
+            return query
+        return replace(
+            query,
+            named=self.named_in(query.text),
+            synonyms=legal_terms(query.text),
+            formal=frozenset(law.id for law in self._laws),
+            follow=self.follow,
+        )
 
     def follow(self, link: str) -> list[str]:
         if not link.startswith(_CITATION):

@@ -51,6 +51,7 @@ class EvaluationOperations(Operations):
             raise InvalidInput(
                 f"Calibrating needs {LEAST_QUERIES_TO_CALIBRATE} queries or more; there are {len(asked)}."
             )
+        usual: list[tuple[Mode, bool]]
         usual = [("keyword", False), ("semantic", False), ("hybrid", False), (settings.search.mode, True)]
         figures = []
         scratch = Path(tempfile.mkdtemp(prefix="legajo-eval-"))

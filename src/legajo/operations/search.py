@@ -99,9 +99,7 @@ class SearchOperations(Operations):
         options = vars(self._services.settings.search) | {
             key: value for key, value in given.items() if value is not None
         }
-        legal = {"named": laws.named_in(query), "synonyms": laws.terms_for(query), "follow": laws.follow}
-        asked = Query(query, wanted, limit, timeline=True, **legal | options)
-        result = self._services.searcher.search(asked)
+        result = self._services.searcher.search(laws.inform(Query(query, wanted, limit, timeline=True, **options)))
         return result.model_copy(update={"hits": self._with_metadata(result.hits, searched)})
 
     def _filter(
@@ -115,6 +113,7 @@ class SearchOperations(Operations):
 
         scope = self._caller.scope(department)
         kinds = {*MEMORY_LAYERS, "document"} if bases is None and layers is None else _kinds(layers or ())
+        owners: dict[str, frozenset[str] | None]
         owners = dict.fromkeys(() if metadata else kinds - {"document"}, scope.departments)
         item_ids = None
         if bases is not None or "document" in kinds:

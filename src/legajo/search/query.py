@@ -20,6 +20,8 @@ class Query:
     """Whether to use a time that the text names, and the events just before and after a match."""
     synonyms: tuple[str, ...] = ()
     """How the searched documents would say it."""
+    formal: frozenset[int] = frozenset()
+    """The ids of documents in formal language, such as statutes, which the models underrate."""
     named: tuple[str, ...] = ()
     """Anchors of passages that the query asks for by name. They come first."""
     follow: Callable[[str], list[str]] = lambda link: [link]

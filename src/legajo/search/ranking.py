@@ -17,7 +17,7 @@ CANDIDATES = 50
 # question, or with most of a short one's, and of a memory from the period that is all a query asks for.
 NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
 SHORT_QUERY_TERMS = 4
-SYNONYM_GAIN = 0.3
+FORMAL_GAIN, SYNONYM_GAIN = 0.2, 0.15
 _QUESTION = re.compile("[?¿？]")
 
 
@@ -38,7 +38,8 @@ class Ranking:
             self._logits = rerank.rerank(pool, self._reranker)
             for candidate in pool.candidates.values():
                 rerank.apply(candidate, self._logits)
-        self._honour_synonyms()
+        if query.formal:
+            self._honour_formal_language()
         self._honour_words()
         for candidate in in_period:
             significance = int(pool.catalog.numbers["significance"][candidate.slot])
@@ -63,13 +64,16 @@ class Ranking:
             timeline.favour(pool, period)
         return []
 
-    def _honour_synonyms(self) -> None:
+    def _honour_formal_language(self) -> None:
         """The models rate a statute low as the answer to a question in everyday words, even when it is the answer."""
         pool = self._pool
-        terms = set(pool.index.analyser.terms(" ".join(pool.query.synonyms)))
-        for candidate, share in self._shares(terms) if terms else ():
-            if share:
-                candidate.gain("synonyms", SYNONYM_GAIN)
+        documents, ids = (
+            pool.catalog.shelves.where(lambda shelf: shelf[0] == "document"),
+            pool.catalog.numbers["item_id"],
+        )
+        for candidate, share in self._shares(set(pool.index.analyser.terms(" ".join(pool.query.synonyms)))):
+            if documents[candidate.slot] and ids[candidate.slot] in pool.query.formal:
+                candidate.gain("statute", FORMAL_GAIN + SYNONYM_GAIN * bool(share))
 
     def _shares(self, terms: set[str]) -> Iterator[tuple[Candidate, float]]:
         candidates = self._pool.candidates

@@ -22,7 +22,7 @@ def rerank(pool: Pool, reranker: Reranker) -> dict[int, float]:
     pool.rows(waiting[:8])
     top, spent = waiting[0].score, 0
     for margin in MARGINS:
-        texts = {}
+        texts: dict[int, str] = {}
         for candidate in waiting[len(logits) :]:
             if (
                 spent >= (BUDGET_CHARS if candidate.score >= top - margin else LEAST_CHARS)

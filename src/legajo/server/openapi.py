@@ -55,7 +55,8 @@ def document(app: FastAPI) -> Json:
     paths |= {f"/v1/{name}": {"post": described(name, operation)} for name, operation in routes.items()}
     paths["/v1/bases/{base}/documents"]["post"] |= {"security": _SECURITY, "responses": responses(routes["upload"])}
     paths["/v1/bases/{base}/documents"]["post"]["parameters"].append(_IDEMPOTENCY_KEY)
-    stream = described("ask_stream", streaming.ASK) | {"description": streaming.ask_stream.__doc__}
+    stream = described("ask_stream", streaming.ASK)
+    stream["description"] = streaming.ask_stream.__doc__
     stream["responses"]["200"] = {"description": "The events.", "content": {"text/event-stream": {}}}
     paths[streaming.ROUTE] = {"post": stream}
     whole["components"]["schemas"] |= definitions["$defs"]

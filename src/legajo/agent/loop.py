@@ -104,6 +104,8 @@ def _readable(arguments: Given) -> dict[str, Any]:
 
 def _well_formed(response: ModelResponse) -> ModelResponse:
     """Servers refuse a history in which a call's arguments are not an object."""
-    parts = [replace(p, args=_readable(p.args)) if type(p) is ToolCallPart else p for p in response.parts]
+    parts = [
+        replace(p, args=json.dumps(_readable(p.args))) if isinstance(p, ToolCallPart) else p for p in response.parts
+    ]
     parts = [replace(p, content=storable(p.content)) if isinstance(p, TextPart) else p for p in parts]
     return replace(response, parts=parts)

@@ -49,7 +49,7 @@ def plan(project: Path, setup: Setup | None) -> list[SettingsFile]:
         raise InvalidInput(f"{project} is not a folder. Give --project the one that Claude Code is started in.")
     servers = SettingsFile(project / ".mcp.json")
     shared, local = (SettingsFile(project / ".claude" / name) for name in ("settings.json", "settings.local.json"))
-    _set_server(servers, setup and setup.mcp_server)
+    _set_server(servers, setup.mcp_server if setup else None)
     # Hooks in both files would run twice.
     _set_hooks(shared, setup.hook if setup and not setup.local else None)
     _set_hooks(local, setup.hook if setup and setup.local else None)

@@ -45,6 +45,7 @@ def test_refusals_have_difys_codes(retrieve):
 def test_an_agents_key_keeps_to_its_bases_and_policy(office, retrieve):
     office.save_agent("help", {"bases": ["staff"], "memory": "off", "search": {"count": {"default": 1, "max": 1}}})
     header = f"Bearer {office.add_key('bound', agent='help').secret}"
-    assert len(retrieve("holidays, taxi fares and parking", threshold=0.0, header=header)) == 1
+    office.add_texts("staff", {"interns.md": "An employee on an internship has 12 days of paid holiday a year."})
+    assert (len(retrieve()), len(retrieve(header=header))) == (2, 1)
     assert retrieve(UNRELATED, threshold=0.0, header=header) == []
     assert retrieve(base="laws", header=header)[:2] == (404, 2001)

@@ -19,7 +19,7 @@ def open_system(name, folder, language, depth):
     from benchmarks.search.ours import Legajo
 
     system = Legajo(folder, **({"graph": False} if name == "legajo-no-graph" else {}))
-    system.search(sets.Question("", "Are the models loaded?"))
+    system.hits(sets.Question("", "Are the models loaded?"))
     return system
 
 

@@ -34,7 +34,7 @@ def test_the_fit_recovers_a_known_curve():
     # Two normal curves a unit apart, with a deviation of a half, cross at 0.5 with a slope of 4.
     curve = calibration.fit(draw.normal(1, 0.5, 20_000).tolist(), draw.normal(0, 0.5, 20_000).tolist())
     assert curve.slope == pytest.approx(4, abs=0.15)
-    assert curve.relevance(0.5) == pytest.approx(6 / 11, abs=0.01)
+    assert curve.relevance(0.5) == pytest.approx(0.5, abs=0.01)
 
 
 def test_eval_prints_each_mode_and_leaves_no_workspace(legajo, labelled, root):

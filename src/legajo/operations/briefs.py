@@ -20,7 +20,7 @@ Bases = Sequence[str] | str | None
 SEARCHED_CHARS = 2000
 MOST_PASSAGES = 3
 # A passage seldom answers a task as it would a question, so it is held to a share of the search's threshold.
-SHARE_OF_THRESHOLD = 0.7
+SHARE_OF_THRESHOLD = 0.25
 
 
 class BriefOperations(Operations):

@@ -10,9 +10,6 @@ from sqlalchemy import Connection
 from legajo.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Mode, Settings
 from legajo.storage.queries import get_fact, set_fact
 
-# What relevance assumes of the queries: six have an answer for every five that do not.
-ODDS_OF_AN_ANSWER = 1.2
-
 
 class Calibration(NamedTuple):
     """A logistic curve (Platt, 1999)."""
@@ -30,12 +27,12 @@ class Calibration(NamedTuple):
 
 # By mode and reranking, for the default models. `python -m benchmarks.search DATA calibrate` fits them.
 BUILT_IN: dict[tuple[Mode, bool], Calibration] = {
-    ("keyword", False): Calibration(0.650, 7.744),
-    ("keyword", True): Calibration(0.603, 6.238),
-    ("semantic", False): Calibration(0.451, 10.87),
-    ("semantic", True): Calibration(0.425, 8.172),
-    ("hybrid", False): Calibration(0.694, 9.325),
-    ("hybrid", True): Calibration(0.664, 6.562),
+    ("keyword", False): Calibration(0.674, 7.744),
+    ("keyword", True): Calibration(0.632, 6.238),
+    ("semantic", False): Calibration(0.468, 10.87),
+    ("semantic", True): Calibration(0.447, 8.172),
+    ("hybrid", False): Calibration(0.714, 9.325),
+    ("hybrid", True): Calibration(0.692, 6.562),
 }
 
 
@@ -55,8 +52,7 @@ def save(connection: Connection, settings: Settings, mode: Mode, rerank: bool, c
 def fit(answers: Sequence[float], impostors: Sequence[float]) -> Calibration:
     """From the scores of right passages, and those of the best wrong one for the same queries.
 
-    The second is what turns up for a query with no answer. The two come in equal numbers, so the curve is then
-    moved to `ODDS_OF_AN_ANSWER`.
+    So 0.5 is where a top hit is as likely to be the answer as to be what turns up when there is none.
     """
     scores = np.array([*answers, *impostors])
     # Platt's softened targets keep the slope finite when the two sides do not overlap.
@@ -67,9 +63,7 @@ def fit(answers: Sequence[float], impostors: Sequence[float]) -> Calibration:
         curvature = (features.T * predicted * (1 - predicted)) @ features + 1e-6 * np.eye(2)
         weights += np.linalg.solve(curvature, features.T @ (targets - predicted))
     slope = max(float(weights[0]), 1e-3)
-    return Calibration(
-        round(float(scores.mean() - (weights[1] + math.log(ODDS_OF_AN_ANSWER)) / slope), 3), round(slope, 3)
-    )
+    return Calibration(round(float(scores.mean() - weights[1] / slope), 3), round(slope, 3))
 
 
 def _name(settings: Settings, mode: Mode, rerank: bool) -> str:

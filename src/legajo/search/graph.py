@@ -53,7 +53,7 @@ def edges_from(pool: Pool, seed: Candidate, *, second_hop: bool = False) -> dict
     missing = weights.keys() - pool.index.analyser.terms(searched_text(row))
     unanswered = sum(weights[term] for term in missing) > LEAST_UNANSWERED * sum(weights.values())
     edges = list(_links(pool, row))
-    if unanswered and seed.signals.get("rerank", 0) < ANSWERING_LOGIT and not second_hop:
+    if unanswered and pool.query.asks and seed.signals.get("rerank", 0) < ANSWERING_LOGIT and not second_hop:
         edges += _shared_names(pool, row)
     edges = [edge for edge in edges if 0 < len(edge.targets) <= MAX_FAN_OUT]
     targets = np.unique(np.concatenate([edge.targets for edge in edges])) if edges else np.zeros(0, np.intp)

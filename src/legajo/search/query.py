@@ -1,10 +1,15 @@
 """What a search is asked."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from legajo.config import Mode
 from legajo.search.index.catalog import Filter
+
+_QUESTION_WORD = re.compile(
+    r"(?i)\s*(?:wh(?:o|om|ose|at|en|ere|ich|y)|how|qu[eé]|qui[eé]n|cu[aá](?:l|ndo|nt\w+)|d[oó]nde|c[oó]mo)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,15 @@ class Query:
     """Anchors of passages that the query asks for by name. They come first."""
     follow: Callable[[str], list[str]] = lambda link: [link]
     """From a link to the anchors that it stands for, where only the source can tell."""
+
+    @property
+    def has_question_mark(self) -> bool:
+        return any(mark in self.text for mark in "?¿？")
+
+    @property
+    def asks(self) -> bool:
+        """It is a question, and not a statement or a list of words."""
+        return self.has_question_mark or bool(_QUESTION_WORD.match(self.text))
 
     @property
     def expanded(self) -> str:

@@ -1,6 +1,6 @@
 """The order of the steps that score one search's candidates."""
 
-import re
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -16,9 +16,9 @@ CANDIDATES = 50
 # The least relevance of a provision asked for by name, of a passage with all the words of a query that is no
 # question, or with most of a short one's, and of a memory from the period that is all a query asks for.
 NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
+CONVINCED = 0.5
 SHORT_QUERY_TERMS = 4
 FORMAL_GAIN, SYNONYM_GAIN = 0.2, 0.15
-_QUESTION = re.compile("[?¿？]")
 
 
 class Ranking:
@@ -40,6 +40,12 @@ class Ranking:
                 rerank.apply(candidate, self._logits)
         if query.formal:
             self._honour_formal_language()
+        for candidate in pool.candidates.values():
+            candidate.signals["score"] = candidate.score  # what a calibration is fitted to: before any floor
+        for slot, logit in self._logits.items():
+            # A paraphrase or another language shares few words, which the reranker sees past.
+            if logit >= rerank.ANSWER_LOGIT:
+                self._at_least(pool.candidates[slot], "convinced", CONVINCED)
         self._honour_words()
         for candidate in in_period:
             significance = int(pool.catalog.numbers["significance"][candidate.slot])
@@ -85,7 +91,7 @@ class Ranking:
         """The models score answers to questions. Someone who types a name or a code wants what has it."""
         pool, query = self._pool, self._pool.query
         terms = set(pool.index.analyser.terms(query.text))
-        if query.mode == "semantic" or not terms or _QUESTION.search(query.text):
+        if query.mode == "semantic" or not terms or query.has_question_mark:
             return
         for candidate, share in self._shares(terms):
             if share > 0.999:
@@ -118,7 +124,7 @@ class Ranking:
         return added
 
     def _at_least(self, candidate: Candidate, signal: str, relevance: float) -> None:
-        """A smooth maximum, so that candidates raised to one floor keep their order."""
-        slope = self._calibration.slope
-        raised = np.logaddexp(slope * candidate.score, slope * self._calibration.score(relevance)) / slope
-        candidate.gain(signal, float(raised) - candidate.score)
+        """Candidates that are raised to one floor land just over it, in the order that they had."""
+        raised = self._calibration.score(relevance) + 0.01 * (1 + math.tanh(candidate.score))
+        if raised > candidate.score:
+            candidate.gain(signal, raised - candidate.score)

@@ -7,7 +7,7 @@ from legajo.search.pool import Candidate, Pool
 RERANK_WEIGHT = 0.05
 # Those that score within the first of the best are read. If the reranker likes none, so are those within the second.
 MARGINS = (0.15, 0.3)
-CONVINCING_LOGIT = 0.0
+ANSWER_LOGIT = -0.5
 # Short passages are cheap, so more of them are read.
 LEAST_CHARS, BUDGET_CHARS = 1000, 9000
 MAX_DEPTH = 24
@@ -35,7 +35,7 @@ def rerank(pool: Pool, reranker: Reranker) -> dict[int, float]:
             spent += len(text) + len(pool.query.expanded[:500])
         if texts:
             logits.update(zip(texts, reranker.score(pool.query.expanded, list(texts.values())), strict=True))
-        if max(logits.values()) >= CONVINCING_LOGIT:
+        if max(logits.values()) >= ANSWER_LOGIT:
             break
     return logits
 

@@ -116,5 +116,5 @@ def _hit(candidate: Candidate, row: AnyRow, curve: Calibration) -> Hit:
         line=row.line,
         at=None if row.at == UNDATED else datetime.fromtimestamp(row.at, UTC),
         via=candidate.via,
-        signals={name: round(value, 4) for name, value in {**candidate.signals, "score": candidate.score}.items()},
+        signals={name: round(value, 4) for name, value in ({"score": candidate.score} | candidate.signals).items()},
     )

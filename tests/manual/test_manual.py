@@ -1,0 +1,84 @@
+"""The manual's snippets run, its links lead somewhere, and its reference agrees with the code."""
+
+import os
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import legajo
+from legajo import config
+
+PROJECT = Path(__file__).parents[2]
+DOCS = PROJECT / "docs"
+pytestmark = pytest.mark.folder_only
+
+
+def run_snippets(page, folder):
+    """Runs the page's `sh` and `python` blocks in order, and returns what each printed."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    printed = []
+    for language, code in re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
+        command = ["bash", "-ec", code] if language == "sh" else [sys.executable, "-c", code]
+        done = subprocess.run(command, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
+        assert done.returncode == 0, code + done.stderr
+        printed.append(done.stdout)
+    return printed
+
+
+def test_the_tutorial_does_what_it_says(tmp_path):
+    added, searched, _, brief, _, record = run_snippets(DOCS / "tutorial.md", tmp_path)
+    assert "1 added" in added
+    assert re.search("30 days.*seal is broken.*Nothing found", searched, re.DOTALL)
+    assert all(part in brief for part in ("Book the collection", "odometer", "first name", "30 days"))
+    assert "bicycle-return" in record
+
+
+@pytest.mark.parametrize(
+    ("readme", "found", "told"), [("README.md", "23 days", "fee"), ("README.es.md", "23 días", "tasa")]
+)
+def test_the_readmes_snippets_run(tmp_path, readme, found, told):
+    commands, program = run_snippets(PROJECT / readme, tmp_path)
+    assert commands.count(found) == 2
+    assert told in program
+
+
+def test_the_search_pages_snippet_runs(tmp_path):
+    assert "document:handbook/travel Travel" in run_snippets(DOCS / "search.md", tmp_path)[0]
+
+
+def test_every_link_leads_to_a_file():
+    for page in [*PROJECT.glob("*.md"), *DOCS.glob("*.md")]:
+        prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
+            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_both_readmes_list_every_page():
+    for readme in ("README.md", "README.es.md"):
+        listed = set(re.findall(r"\(docs/([\w-]+\.md)", (PROJECT / readme).read_text(encoding="utf-8")))
+        assert listed == {page.name for page in DOCS.glob("*.md")}
+
+
+def test_the_reference_is_up_to_date():
+    for file, text in runpy.run_path(str(DOCS / "make_reference.py"))["pages"]().items():
+        assert (DOCS / file).read_text(encoding="utf-8") == text, "Run python docs/make_reference.py"
+
+
+def test_every_setting_is_in_the_manual():
+    words = set(re.findall(r"[`\[.](\w+)", (DOCS / "settings.md").read_text(encoding="utf-8")))
+    sections = [each for each in vars(config).values() if isinstance(each, type) and issubclass(each, config.Section)]
+    assert {key for section in sections for key in section.model_fields} - words == set()
+
+
+def test_the_architecture_names_every_folder():
+    named = set(re.findall(r"`(\w+)/`", (DOCS / "architecture.md").read_text(encoding="utf-8"))) - {"notes"}
+    assert named == {file.parent.name for file in (PROJECT / "src" / "legajo").glob("*/__init__.py")}
+
+
+def test_the_package_exports_only_its_public_names():
+    assert legajo.__all__ == ["Caller", "Client", "Finding", "LegajoError", "Verdict", "Workspace"]
+    assert all(getattr(legajo, name).__name__ == name for name in legajo.__all__)

@@ -1,7 +1,6 @@
 """Search at a size that no shared set has. Each passage is made from two real ones, and its vector from theirs."""
 
 import time
-from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,8 +9,8 @@ from sqlalchemy import select
 
 from benchmarks.postgres.quality import indexed
 from benchmarks.postgres.twin import index_of, twin_of, vectors_of
+from benchmarks.search import sets
 from legajo import Workspace
-from legajo.search.beir import read_set
 from legajo.search.index.tables import passages, slots
 
 PASSAGES_TO_A_DOCUMENT = 100
@@ -19,21 +18,19 @@ HALF_CHARS = 120
 SCOPES = {"everything": None, "a base of 10%": "tenth", "a base of 1%": "hundredth"}
 
 
-def measure(data: Path, workspace: Path, server: str, size: int, queries: int) -> str:
-    asked = list(read_set(data).queries.values())[:queries]
+def measure(data: Path, name: str, work: Path, server: str, size: int, queries: int) -> str:
+    asked = [question.text for question in sets.questions(data, name, "report", queries)]
     lines = [
         f"| {size:,} passages | folder p50 / p95 ms | PostgreSQL p50 / p95 ms | ratio of p50 | top 10 in common |",
         "|---|---|---|---|---|",
     ]
-    with indexed(data, workspace) as real, TemporaryDirectory() as root, Workspace(root) as folder:
+    with indexed(data, name, work).workspace as real, TemporaryDirectory() as root, Workspace(root) as folder:
         _fill(folder, real, size)
         with twin_of(folder, server) as postgres:
-            models = postgres._services.searcher.models = folder._services.searcher.models
             # Embedding the query costs both the same, and is left out.
-            models.query_vector = cache(models.query_vector)
             for query in asked:
-                models.query_vector(query)
-            lines += [_row(name, base, asked, folder, postgres) for name, base in SCOPES.items()]
+                folder._services.searcher.models.query_vector(query)
+            lines += [_row(scope, base, asked, folder, postgres) for scope, base in SCOPES.items()]
     return "\n".join(lines)
 
 

@@ -1,42 +1,31 @@
-"""nDCG@10 on each back end, without the reranker, which is the same for both."""
+"""nDCG@10 on each back end, with the search benchmark's texts and queries. The reranker, the same for both, is off."""
 
-import math
-import random
+from copy import copy
 from pathlib import Path
+from statistics import fmean
 
 from benchmarks.postgres.twin import twin_of
-from legajo import Workspace
-from legajo.search.beir import read_set
+from benchmarks.search import sets
+from benchmarks.search.ours import Legajo
+from legajo.search.evaluation import ndcg
 
-BASE = "corpus"
 HEADER = "| set | queries | folder | PostgreSQL | difference |\n|---|---|---|---|---|"
 
 
-def indexed(data: Path, workspace: Path) -> Workspace:
-    ws = Workspace(workspace)
-    if ws.list_bases():
-        ws.sync()
-    else:
-        ws.add_texts(BASE, read_set(data).documents)
-    return ws
+def indexed(data: Path, name: str, work: Path) -> Legajo:
+    ours = Legajo(work / sets.corpus_of(name), rerank=False)
+    ours.index(sets.documents(data, name))
+    return ours
 
 
-def compare(data: Path, workspace: Path, server: str, queries: int) -> str:
-    labelled = read_set(data)
-    asked = random.Random(0).sample(sorted(labelled.queries), min(queries, len(labelled.queries)))
-    totals = [0.0, 0.0]
-    with indexed(data, workspace) as folder, twin_of(folder, server) as postgres:
-        postgres._services.searcher.models = folder._services.searcher.models  # one embedding of each query
-        for query in asked:
-            for side, ws in enumerate((folder, postgres)):
-                hits = ws.search(labelled.queries[query], bases=BASE, limit=20, threshold=0, rerank=False)
-                totals[side] += ndcg(list(dict.fromkeys(hit.document for hit in hits)), labelled.relevant[query])
-    ours, theirs = (total / len(asked) for total in totals)
-    return f"| {data.name} | {len(asked)} | {ours:.4f} | {theirs:.4f} | {theirs - ours:+.4f} |"
-
-
-def ndcg(ranked: list[str], grades: dict[str, int]) -> float:
-    def gain(values: list[int]) -> float:
-        return sum(value / math.log2(rank + 2) for rank, value in enumerate(values[:10]))
-
-    return gain([grades.get(name, 0) for name in ranked]) / gain(sorted(grades.values(), reverse=True))
+def compare(data: Path, name: str, work: Path, server: str, queries: int) -> str:
+    asked = sets.questions(data, name, "report", queries)
+    in_folder = indexed(data, name, work)
+    with in_folder.workspace as folder, twin_of(folder, server) as postgres:
+        in_postgres = copy(in_folder)
+        in_postgres.workspace = postgres
+        first, second = (
+            fmean(ndcg(side.search(question), question.relevant) for question in asked)
+            for side in (in_folder, in_postgres)
+        )
+    return f"| {name} | {len(asked)} | {first:.4f} | {second:.4f} | {second - first:+.4f} |"

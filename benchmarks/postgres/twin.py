@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -21,6 +22,7 @@ from legajo.storage import tables
 
 @contextmanager
 def twin_of(folder: Workspace, server: str) -> Iterator[Workspace]:
+    """The two share their models, so that each query is embedded once."""
     with fresh_schema(server) as url, TemporaryDirectory() as root:
         with patch.dict(os.environ, LEGAJO_DATABASE=url):
             twin = Workspace(root)
@@ -30,6 +32,8 @@ def twin_of(folder: Workspace, server: str) -> Iterator[Workspace]:
             _copy(folder.path / ".index/index.db", index_tables.metadata, url)
             _copy_vectors(folder, twin)
             twin._services.searcher.location.purge()
+            models = twin._services.searcher.models = folder._services.searcher.models
+            models.query_vector = cache(models.query_vector)
             yield twin
 
 

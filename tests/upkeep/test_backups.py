@@ -1,3 +1,4 @@
+import errno
 import hashlib
 import json
 import sqlite3
@@ -8,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from legajo.access import Caller
-from legajo.errors import Conflict, Forbidden, InvalidInput
+from legajo.errors import Conflict, Forbidden, InvalidInput, StorageError
 from legajo.storage.tables import metadata
-from legajo.upkeep import rows
+from legajo.upkeep import place, rows
 from tests.upkeep.everything import contents, fill, found
 
 
@@ -168,3 +169,48 @@ def test_a_followed_file_that_is_missing_keeps_its_document(ws, root, open_other
     other.restore(ws.backup(tmp_path / "b.zip").target)
     assert found(other, "acogida") == ["document:guias/guía.md"]
     assert any("no longer follows" in notice for notice in notices)
+
+
+@pytest.mark.folder_only
+@pytest.mark.parametrize("how", ["restore", "import"])
+def test_a_disk_that_fills_among_the_notes_leaves_them_as_they_were(ws, open_other, tmp_path, monkeypatch, how):
+    for name in ("a.md", "b.md"):
+        ws.memory.write_semantic(name, "De la copia")
+    other = open_other()
+    notes = other.path / "notes"
+    if how == "restore":
+        for name in ("a.md", "c.md"):
+            other.memory.write_semantic(name, "De ahora")
+        (notes / "sello.png").write_bytes(b"PNG")
+    before = {file.name: file.read_bytes() for file in notes.iterdir()}
+    copy = (ws.backup if how == "restore" else ws.export)(tmp_path / "copy.zip").target
+    write = place.replace_file
+
+    def read_copy():
+        return other.restore(copy, replace=True) if how == "restore" else other.import_export(copy)
+
+    def with_room_for_one(path, content):
+        if path.name == "b.md":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write(path, content)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(place, "replace_file", with_room_for_one)
+        with pytest.raises(StorageError, match="No space left"):
+            read_copy()
+    assert {file.name: file.read_bytes() for file in notes.iterdir()} == before
+    read_copy()
+    assert {file.name: file.read_text() for file in notes.iterdir()} == {"a.md": "De la copia", "b.md": "De la copia"}
+
+
+@pytest.mark.folder_only
+@pytest.mark.parametrize("how", ["backup", "export", "migrate"])
+def test_no_copy_is_put_among_the_notes(ws, root, how):
+    with pytest.raises(InvalidInput, match="taken for more notes"):
+        getattr(ws, how)(root / "notes/copia")
+    assert not any((root / "notes").iterdir())
+
+
+def test_a_folder_is_no_backup(ws, tmp_path):
+    with pytest.raises(InvalidInput, match="legajo import"):
+        ws.restore(ws.export(tmp_path / "export").target)

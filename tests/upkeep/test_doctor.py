@@ -82,3 +82,9 @@ def test_a_damaged_index_is_rebuilt(ws, root):
     (root / ".index/index.db").write_bytes(b"\xff" * 8192)
     assert [trouble[:2] for trouble in troubles(examine(root))] == [("warning", "index")]
     assert troubles(examine(root)) == []
+
+
+def test_what_a_killed_backup_left_is_named(ws, root):
+    (root / ".legajo-x1y2").mkdir()
+    ((status, _, said),) = troubles(ws.doctor())
+    assert (status, ".legajo-x1y2" in said, "cut short" in said) == ("warning", True, True)

@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -93,3 +94,13 @@ def test_the_commands_take_a_file_that_windows_has_saved(ws, tmp_path, legajo):
     file = tmp_path / "out/records/events.jsonl"
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n"))
     assert "1 event" in legajo("-C", tmp_path / "new", "import", tmp_path / "out").stdout
+
+
+def test_an_export_edited_in_notepad_and_zipped_by_hand_is_read(ws, open_other, tmp_path):
+    ws.memory.write_semantic("a.md", "Primera")
+    ws.export(tmp_path / "acme")
+    manifest = tmp_path / "acme/manifest.json"
+    manifest.write_text(manifest.read_text("utf-8"), "utf-8-sig")
+    other = open_other()
+    other.import_export(shutil.make_archive(tmp_path / "by-hand", "zip", tmp_path, "acme"))
+    assert other.memory.read_note("a.md").content == "Primera"

@@ -250,3 +250,13 @@ def test_wording_and_dates_that_records_merely_share_are_left_alone(ws):
         ws.memory.log_event("policy", "", f"Tarifa de {client}", valid_until="2027-01-01")
     forgotten = ws.forget("task:1", "event:2")
     assert (forgotten.changed, tables_holding(ws)) == ([], [])
+
+
+def test_the_name_of_a_file_followed_on_its_own_goes_too(ws, tmp_path):
+    for name in ("xilofonte.md", "otro.md"):
+        (tmp_path / name).write_text(f"Ficha {len(name)}")
+        ws.add("casos", tmp_path / name)
+    assert ws.forget(mentioning="Xilofonte").source_files == [str(tmp_path / "xilofonte.md")]
+    assert tables_holding(ws) == []
+    ws.add("casos", tmp_path / "xilofonte.md")
+    assert [document.path for document in ws.list_documents()] == ["otro.md"]

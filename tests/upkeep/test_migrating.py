@@ -3,6 +3,7 @@ import zipfile
 import pytest
 
 from legajo.errors import ConfigError, Conflict, InvalidInput, StorageError
+from legajo.operations.doctor import examine
 from legajo.upkeep import rows
 from tests.upkeep.everything import contents, fill, found
 
@@ -76,3 +77,19 @@ def test_a_copy_that_differs_is_undone(ws, open_other, tmp_path, monkeypatch):
 def test_another_kind_of_url_is_refused(ws):
     with pytest.raises(ConfigError, match="postgresql://"):
         ws.migrate("mysql://localhost/acme")
+
+
+@pytest.mark.parametrize("to", ["postgresql:/ana:clave@db/acme", "ana:clave@db/acme", "host=db password=clave"])
+def test_a_mistyped_url_is_not_taken_for_a_folder(ws, tmp_path, monkeypatch, to):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InvalidInput, match="postgresql://user"):
+        ws.migrate(to)
+    assert not list(tmp_path.rglob("*clave*"))
+
+
+@pytest.mark.folder_only
+def test_doctor_names_the_database_that_was_left_behind(ws, root, postgres_url, monkeypatch):
+    ws.migrate(postgres_url)
+    monkeypatch.setenv("LEGAJO_DATABASE", postgres_url)
+    (warning,) = (each.message for each in examine(root) if each.status != "ok")
+    assert warning.startswith(f"{root / 'legajo.db'} holds text from before the move")

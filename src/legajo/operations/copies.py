@@ -36,6 +36,7 @@ class CopyOperations(WholeOperations):
 
         self._require_everything()
         place, file = self._place(), _absolute(path)
+        place.refuse_among_notes(file)
         if file.is_dir() or str(path).endswith(("/", "\\")):
             file /= f"legajo-{self._now():%Y%m%d-%H%M%S}.zip"
         with place.database.snapshot() as connection:
@@ -58,8 +59,9 @@ class CopyOperations(WholeOperations):
         """Write what the caller sees as JSON Lines and markdown: a folder, or one file if `path` ends in `.zip`."""
         from legajo.upkeep import export
 
-        scope, target = self._caller.scope(department), _absolute(path)
-        with self._place().database.snapshot() as connection:
+        place, scope, target = self._place(), self._caller.scope(department), _absolute(path)
+        place.refuse_among_notes(target)
+        with place.database.snapshot() as connection:
             return Copy(target=str(target), counts=export.write(connection, scope, target, self._now()))
 
     @operation("admin", writes=False)

@@ -1,5 +1,6 @@
 """Opening the two ends of a restore or a migration, where there may be no workspace that opens."""
 
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -20,6 +21,9 @@ from legajo.upkeep import backup, integrity, replacing, settings_file
 from legajo.upkeep.place import Place, writing_to
 from legajo.upkeep.records import Copy
 
+# Taken for a folder, it would put a password in that folder's name.
+_MISTYPED_URL = re.compile(r"postgres(ql)?(\+\w+)?:|(host|dbname|user)\s*=|[^/\\:]+:[^/\\@]*@", re.IGNORECASE)
+
 
 def restore(root: Path, url: str | None, file: Path, now: datetime, *, replace: bool) -> Copy:
     """Into the database at `url`, or else the folder's own. The one that the backup was taken from is never touched."""
@@ -33,10 +37,12 @@ def restore(root: Path, url: str | None, file: Path, now: datetime, *, replace: 
 
 
 def migrate(source: Place, to: str, now: datetime, *, replace: bool) -> Copy:
-    if not to.strip():
-        raise InvalidInput("Say where to: a folder, or postgresql://user:password@host/name.")
     url = to if "://" in to else None
+    if not url and (not to.strip() or _MISTYPED_URL.match(to.strip())):
+        raise InvalidInput("Say where to: a folder, or postgresql://user:password@host/name.")
     root = source.root if url else Path(to).expanduser().resolve()
+    if not url:
+        source.refuse_among_notes(root)
     repointed = not url and settings_file.names_a_database(root)
     if repointed and not replace:
         raise replacing.not_empty(str(root))

@@ -10,19 +10,17 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import IO
 
 from sqlalchemy import Connection, inspect
 
 from legajo.config import SETTINGS_FILE
-from legajo.errors import LimitExceeded
+from legajo.errors import InvalidInput, LimitExceeded
 from legajo.storage import schema
 from legajo.storage.database import DamagedDatabase, Database, SqliteDatabase
 from legajo.upkeep import integrity, manifest, rows, settings_file
-from legajo.upkeep.place import Place, inside, note_texts, refuse_to_overwrite, writing_to
+from legajo.upkeep.place import DATABASE_FILE, Place, inside, note_texts, refuse_to_overwrite, scratch_in, writing_to
 
-_DATABASE = "legajo.db"
 _NOTES = "notes"
 _CHUNK_BYTES = 1 << 20
 
@@ -40,12 +38,12 @@ def write(source: Connection, place: Place, path: Path, now: datetime) -> dict[s
     refuse_to_overwrite(path)
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".legajo-", dir=path.parent) as scratch:
-            with closing(SqliteDatabase(Path(scratch, _DATABASE))) as copy:
+        with scratch_in(path.parent) as scratch:
+            with closing(SqliteDatabase(scratch / DATABASE_FILE)) as copy:
                 schema.prepare(copy)
                 with copy.write() as target:
                     counts = rows.copy(source, target)
-            draft = Path(scratch, "backup.zip")
+            draft = scratch / "backup.zip"
             draft.touch(0o600)
             with draft.open("wb") as file:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -64,17 +62,16 @@ def write(source: Connection, place: Place, path: Path, now: datetime) -> dict[s
 def unpacked(path: Path, root: Path) -> Iterator[Unpacked]:
     """Checks the backup in a scratch folder on the disk of `root`, and brings it to this release's format."""
     nearest = next(folder for folder in (root, *root.parents) if folder.exists())
-    with writing_to(root), TemporaryDirectory(prefix=".legajo-", dir=nearest) as name:
-        scratch = Path(name)
+    with writing_to(root), scratch_in(nearest) as scratch:
         _extract(path, scratch)
-        with closing(SqliteDatabase(scratch / _DATABASE)) as database:
+        with closing(SqliteDatabase(scratch / DATABASE_FILE)) as database:
             _check(database, path)
             yield Unpacked(Place(scratch, database, scratch / _NOTES), settings_file.portable(scratch))
 
 
 def _entries(source: Connection, place: Place, database: Path) -> Iterator[tuple[str, IO[bytes]]]:
     with database.open("rb") as opened:
-        yield _DATABASE, opened
+        yield DATABASE_FILE, opened
     if (settings := settings_file.portable(place.root)) is not None:
         yield SETTINGS_FILE, io.BytesIO(settings.encode())
     for name, content in note_texts(source):
@@ -98,9 +95,11 @@ def _pour(source: IO[bytes], target: IO[bytes]) -> str:
 
 
 def _extract(path: Path, scratch: Path) -> None:
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder. Name a backup's .zip file or, for an export, use `legajo import`.")
     with manifest.opened_zip(path, "backup") as archive:
         sums = manifest.read(zipfile.Path(archive), path, "backup").sha256
-        if missing := {_DATABASE, *sums} - (sums.keys() & set(archive.namelist())):
+        if missing := {DATABASE_FILE, *sums} - (sums.keys() & set(archive.namelist())):
             raise manifest.damaged(path, "backup", f"it lacks {min(missing)}")
         # It is unpacked, and then copied into place.
         needed = 2 * sum(archive.getinfo(name).file_size for name in sums)

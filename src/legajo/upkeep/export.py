@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, false, or_, select, true
 
@@ -22,7 +21,7 @@ from legajo.tasks import store
 from legajo.tasks.brief.records import Brief
 from legajo.upkeep import kinds, manifest, rows
 from legajo.upkeep.export_format import EXPORTED, HISTORY_KINDS, RECORDS_FOLDER, file_name, line_of
-from legajo.upkeep.place import inside, refuse_to_overwrite, writing_to
+from legajo.upkeep.place import inside, refuse_to_overwrite, scratch_in, writing_to
 
 # They speak of the whole workspace, or of the server's disk.
 _ONLY_WHEN_WHOLE = {"agents", "credit", "facts", "origins", "unanswered"}
@@ -36,8 +35,8 @@ def write(connection: Connection, scope: Scope, path: Path, now: datetime) -> di
             path.rmdir()
         refuse_to_overwrite(path)
         path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".legajo-", dir=path.parent) as scratch:
-            draft = Path(scratch, "export")
+        with scratch_in(path.parent) as scratch:
+            draft = scratch / "export"
             counts = _write_records(connection, scope, draft)
             _write_markdown(connection, scope, draft)
             last_ids = rows.last_ids(connection) if scope == Scope() else {}

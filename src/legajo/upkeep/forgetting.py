@@ -115,10 +115,20 @@ def _source_files(connection: Connection, root: Path, document_ids: Sequence[int
 def _erase(tx: Transaction, ids: Mapping[str, list[int]], refs: Collection[str]) -> None:
     if ids["task"]:
         erasure.erase_tasks(tx, ids["task"])
-    documents.forget(tx, ids["document"])
+    _erase_documents(tx, ids["document"])
     for kind in (*MEMORIES, "unanswered"):
         tx.erase(kind, kinds.TABLES[kind], ids[kind])
     erasure.scrub_refs(tx, refs)
+
+
+def _erase_documents(tx: Transaction, ids: Sequence[int]) -> None:
+    """A file that was followed on its own stops being followed, since its name may be what is to be forgotten."""
+    origins = knowledge.origins
+    own = select(origins.c.id).join(knowledge.documents).where(~origins.c.is_folder)
+    for batch in batches(ids):
+        followed = tx.connection.scalars(own.where(knowledge.documents.c.id.in_(batch))).all()
+        documents.forget(tx, batch)
+        tx.connection.execute(origins.delete().where(origins.c.id.in_(followed)))
 
 
 def _remove_files(folder: Path, names: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 import codecs
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -22,7 +22,7 @@ from legajo.tasks import store
 from legajo.upkeep import manifest, rows
 from legajo.upkeep.export_format import EXPORTED, file_name, row_of
 from legajo.upkeep.manifest import Entry
-from legajo.upkeep.place import Place, inside, keep_unreachable, write_notes, writing_to
+from legajo.upkeep.place import Place, inside, keep_unreachable, writing_notes, writing_to
 from legajo.upkeep.records import Copy
 
 MAX_LINE_BYTES = 1_000_000_000
@@ -30,7 +30,12 @@ _RECORDS_TO_A_CHECK = 200
 
 
 def read(path: Path, place: Place) -> Copy:
-    with _opened(path) as top, writing_to(place.root), place.database.write() as connection:
+    with (
+        _opened(path) as top,
+        writing_to(place.root),
+        ExitStack() as past_the_commit,
+        place.database.write() as connection,
+    ):
         listed = manifest.read(top, path, "export")
         if rows.holds_records(connection, EXPORTED) or place.note_files():
             _refuse_unless_imported(connection, top, place)
@@ -41,7 +46,7 @@ def read(path: Path, place: Place) -> Copy:
         _read_back(connection, path, place)
         rows.settle(connection, listed.last_ids)
         keep_unreachable(connection, place.root)
-        write_notes(connection, place)
+        past_the_commit.enter_context(writing_notes(connection, place))
     return Copy(target=place.label, counts=counts)
 
 
@@ -51,7 +56,9 @@ def _opened(path: Path) -> Iterator[Entry]:
         yield path
     else:
         with manifest.opened_zip(path, "export") as archive:
-            yield zipfile.Path(archive)
+            # Zipping an export's folder by hand puts everything one level down.
+            top = zipfile.Path(archive)
+            yield next((folder for folder in (top, *top.iterdir()) if (folder / manifest.NAME).exists()), top)
 
 
 def _rows(top: Entry, table: Table) -> Iterator[rows.Values]:

@@ -1,5 +1,6 @@
 """The `manifest.json` of a backup or an export."""
 
+import codecs
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ class Manifest(BaseModel):
 def read(top: Entry, source: Path, kind: Kind) -> Manifest:
     try:
         with (top / NAME).open("rb") as file:
-            manifest = Manifest.model_validate_json(file.read(MAX_BYTES))
+            manifest = Manifest.model_validate_json(file.read(MAX_BYTES).removeprefix(codecs.BOM_UTF8))
     except (FileNotFoundError, ValidationError) as error:
         raise InvalidInput(
             f"{source} is not a Legajo {kind}: it has no readable {NAME}. Name what `legajo {kind}` wrote."

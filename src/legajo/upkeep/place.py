@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import Connection, select
 
@@ -18,7 +19,9 @@ from legajo.storage.tables.memory import notes
 from legajo.text import decode
 from legajo.upkeep import rows
 
+DATABASE_FILE = "legajo.db"
 REPLACED_FOLDER = ".replaced"
+SCRATCH_PREFIX = ".legajo-"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Place:
     def note_files(self) -> list[FoundFile]:
         """Whatever is in `notes/`, images and unreadable files included."""
         return list(walk(self.notes_folder, None)) if self.notes_folder else []
+
+    def refuse_among_notes(self, path: Path) -> None:
+        if self.notes_folder and path.is_relative_to(self.notes_folder.resolve()):
+            raise InvalidInput(f"A copy in {self.notes_folder} would be taken for more notes. Put it somewhere else.")
 
     def attachments(self, connection: Connection) -> Iterator[FoundFile]:
         """The files in `notes/` that are no note's: images, say, or text that could not be read."""
@@ -71,17 +78,34 @@ def note_texts(connection: Connection) -> Iterator[tuple[str, str]]:
         yield note["name"], note["content"]
 
 
-def write_notes(connection: Connection, place: Place) -> None:
-    """Leave in `notes/` the notes of the records and nothing else. Call it inside the write, which holds off a scan."""
-    if place.notes_folder is None:
+@contextmanager
+def writing_notes(connection: Connection, place: Place) -> Iterator[None]:
+    """Leave in `notes/` the notes of the records and nothing else or, on an error, the files that were there.
+
+    Enter it inside the write, which holds off a scan, and leave it after the commit, which may fail too.
+    """
+    if (folder := place.notes_folder) is None:
+        yield
         return
-    names = connection.scalars(select(notes.c.name).where(notes.c.content.is_not(None)))
-    paths = {name: inside(place.notes_folder, name) for name in names.all()}
+    with scratch_in(folder) as aside, ExitStack() as undo:
+        for number, file in enumerate(place.note_files()):
+            undo.callback(Path(file.path).rename(aside / str(number)).replace, file.path)
+        undo.callback(_remove_note_files, place)
+        for name, content in note_texts(connection):
+            replace_file(inside(folder, name), content.encode())
+        yield
+        undo.pop_all()
+
+
+def _remove_note_files(place: Place) -> None:
     for file in place.note_files():
-        if file.name not in paths:
-            Path(file.path).unlink()
-    for name, content in note_texts(connection):
-        replace_file(paths[name], content.encode())
+        Path(file.path).unlink()
+
+
+@contextmanager
+def scratch_in(folder: Path) -> Iterator[Path]:
+    with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=folder) as name:
+        yield Path(name)
 
 
 def keep_unreachable(connection: Connection, root: Path) -> None:

@@ -1,6 +1,7 @@
 """Making one workspace hold what another holds, as `restore` and `migrate` do."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -14,7 +15,7 @@ from legajo.memory.notebook import Notebook
 from legajo.notices import notify
 from legajo.storage.tables.knowledge import origins
 from legajo.upkeep import backup, rows, settings_file
-from legajo.upkeep.place import REPLACED_FOLDER, Place, inside, keep_unreachable, write_notes, writing_to
+from legajo.upkeep.place import REPLACED_FOLDER, Place, inside, keep_unreachable, writing_notes, writing_to
 from legajo.upkeep.records import Copy
 
 
@@ -30,7 +31,12 @@ def fill(
     """In one transaction, so that the processes that have `target` open see the old records or the new."""
     if replace:  # so that edits made by hand are in what is kept
         Notebook(target.database, target.notes_folder, lambda: now).scan(Scope())
-    with writing_to(target.root), source.database.snapshot() as reading, target.database.write() as writing:
+    with (
+        writing_to(target.root),
+        source.database.snapshot() as reading,
+        ExitStack() as past_the_commit,
+        target.database.write() as writing,
+    ):
         occupied = rows.holds_records(writing) or bool(target.note_files())
         if occupied and not replace:
             raise not_empty(target.label)
@@ -41,7 +47,7 @@ def fill(
         counts = rows.copy(reading, writing)
         adjust(writing)
         keep_unreachable(writing, target.root)
-        write_notes(writing, target)
+        past_the_commit.enter_context(writing_notes(writing, target))
         _carry_attachments(reading, source, target)
         if settings is not None:
             settings_file.install(target.root, settings)

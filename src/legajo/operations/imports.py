@@ -1,7 +1,122 @@
-"""Bringing a team's history in."""
+"""Bringing a team's history in, and playbooks out as skills."""
 
-from legajo.operations.core import Operations
+from pathlib import Path
+from typing import Annotated, Any, Literal, cast
+
+from pydantic import Field
+
+from legajo.errors import InvalidInput
+from legajo.importing.folders import MAX_FILES, kind_of, read_file, read_texts
+from legajo.importing.report import ImportReport, Kind
+from legajo.importing.vocabulary import Status
+from legajo.memory import playbooks
+from legajo.operations.core import Operations, operation
+from legajo.operations.events import CLOCK_SLACK
+from legajo.operations.playbooks import PlaybookOperations
+from legajo.text import digest, storable
+
+Texts = Annotated[dict[str, str], Field(max_length=MAX_FILES)]
 
 
 class ImportOperations(Operations):
-    pass
+    def import_path(
+        self,
+        path: str | Path,
+        kind: Kind | None = None,
+        *,
+        department: str | None = None,
+        dry_run: bool = False,
+        **table_options: Any,
+    ) -> ImportReport:
+        """Read a file or folder on this machine as events, tasks, notes or skills. Doing it again adds nothing.
+
+        `table_options` are those of `import_table`.
+        """
+        source = Path(path).expanduser().resolve()
+        kind = kind or kind_of(source)
+        if kind in ("events", "tasks"):
+            content = read_file(source)
+            return self.import_table(
+                source.name, content, kind, department=department, dry_run=dry_run, **table_options
+            )
+        if kind not in ("notes", "skills"):
+            raise InvalidInput(f"Say what {path} holds: events, tasks, notes or skills.")
+        if table_options:
+            raise InvalidInput(f"Columns, statuses, dates and decimals are for events and tasks, not for {kind}.")
+        texts, skipped = read_texts(source, kind)
+        if kind == "skills":
+            report = self.import_skills(texts, department=department, dry_run=dry_run)
+        else:
+            origin = digest(storable(str(source if source.is_dir() else source.parent)))
+            report = self.import_notes(texts, department=department or "", origin=origin, dry_run=dry_run)
+        return report.model_copy(update={"skipped": skipped + report.skipped})
+
+    @operation("agent")
+    def import_table(
+        self,
+        filename: str,
+        content: bytes,
+        kind: Literal["events", "tasks"] = "events",
+        *,
+        department: str | None = None,
+        columns: dict[str, str] | None = None,
+        statuses: dict[str, Status] | None = None,
+        day_first: bool | None = None,
+        decimal_comma: bool | None = None,
+        dry_run: bool = False,
+    ) -> ImportReport:
+        """Store each row of a CSV, workbook or JSON file as an event or a past task. If a row is bad, none is stored.
+
+        `columns` names the header of a field that is not recognised, and `statuses` says what a status means.
+        A row that is already stored only gains its resolution.
+        """
+        from legajo.importing import storing, tickets
+
+        latest, writable = self._now() + CLOCK_SLACK, self._caller.writable
+        options = tickets.Options(
+            kind, latest, writable, department, columns or {}, statuses or {}, day_first, decimal_comma
+        )
+        found, report = tickets.read(filename, content, options)
+        return storing.store(found, report, self._reading, self._writing, dry_run)
+
+    @operation("agent")
+    def import_notes(
+        self, texts: Texts, *, department: str = "", origin: str = "", dry_run: bool = False
+    ) -> ImportReport:
+        """Store markdown files, by their paths, as a department's notes. `origin` tells one vault from another.
+
+        A file that changed updates its note, unless the note changed too.
+        """
+        from legajo.importing import vault
+
+        department, notebook = self._caller.writable(department), self._services.notebook
+        notebook.scan(self._caller.scope())
+        with self._reading() as connection:
+            entries, report = vault.plan(connection, texts, department, origin)
+        if dry_run:
+            return report.model_copy(update={"dry_run": True})
+        return vault.write(entries, report, notebook, self._caller.name, self._writing)
+
+    @operation("agent")
+    def import_skills(self, texts: Texts, *, department: str | None = None, dry_run: bool = False) -> ImportReport:
+        """Store SKILL.md files, by their paths, as playbooks. Steps that a playbook has had make no new version.
+
+        With no `department`, an exported playbook goes back to its own, and any other skill is everyone's.
+        """
+        from legajo.importing import skills
+
+        with self._reading() as connection:
+            changed, report = skills.plan(connection, texts, department, self._caller.writable)
+        if changed and not dry_run:
+            with self._writing() as tx:
+                for skill in changed:
+                    playbooks.save(tx, skill.name, skill.description, skill.steps, skill.department or "")
+        return report.model_copy(update={"dry_run": dry_run})
+
+    def export_skills(self, path: str | Path, *, department: str | None = None) -> list[Path]:
+        """Write each playbook as `NAME/SKILL.md` in a folder on this machine, and return the files."""
+        from legajo.importing import skills
+
+        # Through `self`, so that a client asks its server.
+        found = PlaybookOperations.list_playbooks(cast(PlaybookOperations, self), department=department)
+        return skills.export(found, Path(path).expanduser())

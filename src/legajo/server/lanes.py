@@ -22,7 +22,8 @@ _THREADS: dict[Lane, int] = {
 }
 _SLOW: dict[Lane, set[str]] = {
     "search": {"find", "build_brief", "check", "start_task", "submit_attempt"},
-    "bulk": {"add_texts", "upload", "sync", "export_archive", "list_mentions", "doctor"},
+    "bulk": {"add_texts", "upload", "sync", "export_archive", "list_mentions", "doctor"}
+    | {"import_table", "import_notes", "import_skills"},
     "chat": {"ask", "run_task", "finish_task"},
 }
 

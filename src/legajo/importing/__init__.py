@@ -1,0 +1,1 @@
+"""A team's history from other tools: tickets, vaults and skills. See docs/importing.md."""

@@ -1,0 +1,26 @@
+"""What an import did."""
+
+from typing import Literal
+
+from legajo.records import Record
+
+Kind = Literal["events", "tasks", "notes", "skills"]
+
+
+class Skipped(Record):
+    place: str
+    """A line, a row or a file."""
+    reason: str
+
+
+class ImportReport(Record):
+    kind: Kind
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    skipped: list[Skipped] = []
+    columns: dict[str, str] = {}
+    """For a table, the column that each field was read from."""
+    other_columns: list[str] = []
+    """Events keep these in their `data`. Tasks leave them out."""
+    dry_run: bool = False

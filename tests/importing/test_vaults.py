@@ -1,0 +1,75 @@
+import pytest
+
+from legajo.errors import LegajoWarning
+
+ACME = "---\ntags: [cliente]\n---\nPaga a 60 días. Véase [[Plazos]].\n"
+
+
+@pytest.fixture
+def vault(tmp_path):
+    folder = tmp_path / "vault"
+    put(folder, {".obsidian/x.md": "x", "Clientes/Acme.md": ACME, "Plazos.md": "Veinte días."})
+    return folder
+
+
+def put(folder, texts):
+    for name, text in texts.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def notes(ws):
+    return {note.name: note.content for note in ws.memory.list_notes("legal")}
+
+
+def test_the_department_sees_the_notes_of_every_subfolder(ws, vault):
+    put(vault, {"foto.png": "x", "a.excalidraw.md": "{}"})
+    with pytest.warns(LegajoWarning, match="left out: 2"):
+        assert ws.import_path(vault, department="Legal").added == 2
+    assert notes(ws) == {"legal/Acme.md": ACME, "legal/Plazos.md": "Veinte días."}
+
+
+def test_twice_adds_nothing_and_a_dry_run_stores_nothing(ws, vault):
+    assert (ws.import_path(vault, dry_run=True).added, notes(ws)) == (2, {})
+    ws.import_path(vault)
+    assert ws.import_path(vault).unchanged == 2
+    assert [note.version for note in ws.memory.list_notes()] == [1, 1]
+
+
+def test_a_note_keeps_its_name_when_a_namesake_appears(ws, vault):
+    ws.import_path(vault)
+    put(vault, {"Archivo/acme.md": "Antiguo."})
+    assert ws.import_path(vault).added == 1
+    assert (notes(ws)["Acme.md"], notes(ws)["acme (Archivo).md"]) == (ACME, "Antiguo.")
+
+
+def test_a_changed_file_updates_its_note_unless_the_note_changed_too(ws, vault):
+    ws.import_path(vault)
+    ws.memory.write_semantic("Plazos.md", "Editado aquí.")
+    assert ws.import_path(vault).unchanged == 2
+    put(vault, {"Plazos.md": "Diez días.", "Clientes/Acme.md": "Paga a 30."})
+    report = ws.import_path(vault)
+    assert (report.updated, [each.place for each in report.skipped]) == (1, ["Plazos.md"])
+    assert notes(ws) == {"Acme.md": "Paga a 30.", "Plazos.md": "Editado aquí."}
+
+
+def test_a_deleted_note_does_not_come_back(ws, vault):
+    ws.import_path(vault)
+    ws.memory.delete_note("Plazos.md")
+    ws.import_path(vault)
+    assert list(notes(ws)) == ["Acme.md"]
+
+
+def test_another_folder_s_memory_file_does_not_replace_the_first(ws, tmp_path):
+    put(tmp_path, {"a/MEMORY.md": "One.", "b/MEMORY.md": "Two."})
+    ws.import_path(tmp_path / "a" / "MEMORY.md")
+    assert ws.import_path(tmp_path / "a").unchanged == 1
+    assert "another note" in ws.import_path(tmp_path / "b").skipped[0].reason
+    assert notes(ws) == {"MEMORY.md": "One."}
+
+
+def test_names_are_made_legal(ws):
+    ws.import_notes(
+        {"¿Qué: hacer?.md": "a", "../../x.md": "b", "ñ" * 300 + ".md": "c", "?.md": "d"}, department="legal"
+    )
+    assert set(notes(ws)) == {"legal/¿Qué hacer.md", "legal/x.md", f"legal/{'ñ' * 45}.md", "legal/note.md"}

@@ -9,6 +9,8 @@ from legajo.errors import Forbidden
 from legajo.operations.doctor import examine
 from tests.upkeep.everything import KEYWORDS_ONLY, found
 
+pytestmark = pytest.mark.filterwarnings("error::sqlalchemy.exc.SAWarning")
+
 
 def troubles(diagnoses):
     return [(each.status, each.area, each.message) for each in diagnoses if each.status != "ok"]

@@ -18,7 +18,8 @@ def damage(database: Database) -> list[str]:
 
 def missing_parts(database: Database) -> list[str]:
     with database.read() as connection:
-        found = {table: columns for (_, table), columns in inspect(connection).get_multi_columns().items()}
+        reflected = inspect(connection).get_multi_columns(filter_names=list(metadata.tables))
+        found = {table: columns for (_, table), columns in reflected.items()}
     faults = [f"the table {name} is missing" for name in metadata.tables if name not in found]
     for name in found.keys() & metadata.tables.keys():
         absent = set(metadata.tables[name].c.keys()) - {column["name"] for column in found[name]}

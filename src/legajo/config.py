@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -15,6 +16,8 @@ from legajo.text import decode
 SETTINGS_FILE = "legajo.toml"
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+# Pydantic puts the member of a union that it tried in a fault's location: `str`, `list[str]`.
+_UNION_MEMBER = re.compile(r"(?:str|int|float|bool|bytes|datetime|date)$|[a-z-]+\[")
 
 Mode = Literal["keyword", "semantic", "hybrid"]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -193,8 +196,10 @@ def _anchor_model_folder(section: object, root: Path) -> None:
 
 def describe_invalid(error: ValidationError) -> str:
     """Each fault as `where: what`, without echoing values that may be long or secret."""
-    faults = [
-        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, ").rstrip("."))
-        for fault in error.errors()[:5]
-    ]
-    return "; ".join(f"{where}: {what}" if where else what for where, what in faults) + "."
+    faults: dict[str, str] = {}
+    for fault in error.errors()[:5]:
+        where = ".".join(part for part in map(str, fault["loc"]) if not _UNION_MEMBER.match(part))
+        faults.setdefault(where, fault["msg"].removeprefix("Value error, ").rstrip("."))
+    if len(faults) > 1:
+        faults.pop("", None)  # another member of the union got further, and says more
+    return "; ".join(f"{where}: {what}" if where else what for where, what in faults.items()) + "."

@@ -65,6 +65,13 @@ def parse_end(value: When) -> datetime:
     return parse_time(value) + (timedelta(days=1, microseconds=-1) if whole_day else timedelta())
 
 
+def parse_range(since: When | None, until: When | None) -> tuple[datetime | None, datetime | None]:
+    start, end = parse_time(since) if since else None, parse_end(until) if until else None
+    if start and end and start > end:
+        raise InvalidInput(f"since ({start:%Y-%m-%d %H:%M}) is after until ({end:%Y-%m-%d %H:%M}). Swap them.")
+    return start, end
+
+
 def _parse_text(text: str, day_first: bool | None) -> datetime:
     with suppress(ValueError):
         return datetime.fromisoformat(text)

@@ -11,7 +11,13 @@ class Record(BaseModel):
     # Building validators on first use keeps the command line's start-up short.
     model_config = ConfigDict(frozen=True, defer_build=True)
 
+    def __contains__(self, field: object) -> bool:
+        return field in type(self).model_fields or field in type(self).model_computed_fields
+
     def __getitem__(self, field: str) -> Any:
-        if field not in type(self).model_fields and field not in type(self).model_computed_fields:
+        if field not in self:
             raise KeyError(field)
         return getattr(self, field)
+
+    def get(self, field: str, default: Any = None) -> Any:
+        return self[field] if field in self else default  # noqa: SIM401

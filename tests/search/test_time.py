@@ -2,6 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from legajo.errors import InvalidInput
 from legajo.search.periods import named_period
 
 WEDNESDAY = datetime(2026, 6, 10, 15, tzinfo=UTC)
@@ -23,6 +24,13 @@ WEDNESDAY = datetime(2026, 6, 10, 15, tzinfo=UTC)
         ("in the last 3 days", "2026-06-07", "2026-06-10"),
         ("el trimestre pasado", "2026-01-01", "2026-03-31"),
         ("este año", "2026-01-01", "2026-12-31"),
+        ("antes de ayer", "2026-06-08", "2026-06-08"),
+        ("the day before yesterday", "2026-06-08", "2026-06-08"),
+        ("esta mañana", "2026-06-10", "2026-06-10"),
+        ("el lunes pasado", "2026-06-08", "2026-06-08"),
+        ("last Wednesday", "2026-06-03", "2026-06-03"),
+        ("el viernes 8 de mayo", "2026-05-08", "2026-05-08"),
+        ("los últimos quince días", "2026-05-26", "2026-06-10"),
         ("in 2023", "2023-01-01", "2023-12-31"),
     ],
 )
@@ -73,3 +81,28 @@ def test_a_reply_is_found_beside_its_question_and_not_beside_an_older_one(ws):
     hits = ws.search("Which courier is used for Lisbon?", threshold=0)
     assert refs(hits) == ["event:2", "event:3", "event:1"]
     assert "neighbours" not in hits[2].signals
+
+
+def test_a_named_time_sinks_neither_standing_knowledge_nor_an_event_that_speaks_of_it(ws):
+    ws.memory.write_semantic("oficina", "La oficina cierra en verano.")
+    ws.memory.log_event("aviso", "", "La oficina cerrará todo agosto", at="2026-02-01")
+    ws.memory.log_event("aviso", "", "La oficina cerró por una avería", at="2026-03-01")
+    hits = ws.search("¿cierra la oficina en agosto?", threshold=0)
+    assert [hit.ref for hit in hits if "period" in hit.signals] == ["event:2"]
+    assert len(hits) == 3
+
+
+def test_a_type_is_matched_whatever_its_accents(ws):
+    ws.memory.log_event("Reunión", "", "Acme pidió un descuento")
+    ws.memory.log_event("llamada", "", "Acme pidió una factura")
+    assert refs(ws.search("Acme", event_type="reunion")) == ["event:1"]
+    assert ws.search("Acme", event_type="visita") == []
+
+
+def test_swapped_dates_are_refused(ws):
+    swapped = {"since": "2026-05-02", "until": "2026-05-01"}
+    with pytest.raises(InvalidInput, match="Swap them"):
+        ws.search("Acme", **swapped)
+    with pytest.raises(InvalidInput, match="Swap them"):
+        ws.memory.get_recent_events(**swapped)
+    assert ws.memory.get_recent_events(since="2026-05-01", until="2026-05-01") == []

@@ -60,7 +60,7 @@ def search(
     ctx: typer.Context,
     query: str,
     base: Annotated[list[str] | None, typer.Option("--base", "-b", help="Only this base. Repeatable.")] = None,
-    layer: Annotated[list[str] | None, typer.Option(help="events, notes, playbooks, lessons or decisions.")] = None,
+    layer: Annotated[list[str] | None, typer.Option(help="Only events, notes, documents… Repeatable.")] = None,
     department: Seen = None,
     limit: Limit = 5,
     threshold: Annotated[float | None, typer.Option("--threshold", "-t", help="Least relevance, 0 to 1.")] = None,

@@ -57,7 +57,7 @@ class Laws:
             return query
         return replace(
             query,
-            named=self.named_in(query.text),
+            named=(*query.named, *self.named_in(query.text)),
             synonyms=legal_terms(query.text),
             formal=frozenset(law.id for law in self._laws),
             follow=self.follow,

@@ -74,10 +74,14 @@ def with_key(connection: Connection, department: str, key: str | None) -> int | 
     return None if earlier is None else int(earlier)
 
 
+def stored_types(connection: Connection, wanted: Sequence[str]) -> list[str]:
+    """Each spelling in use of these types, whatever its case and accents, which SQLite cannot fold by itself."""
+    folded = {fold(name.strip()) for name in wanted}
+    return [each for each in connection.scalars(select(events.c.event_type).distinct()) if fold(each) in folded]
+
+
 def of_type(connection: Connection, event_type: str) -> ColumnElement[bool]:
-    """Whatever its case and accents, which SQLite cannot fold by itself."""
-    stored = connection.scalars(select(events.c.event_type).distinct())
-    return events.c.event_type.in_([each for each in stored if fold(each) == fold(event_type.strip())])
+    return events.c.event_type.in_(stored_types(connection, [event_type]))
 
 
 def resolve(tx: Transaction, event_id: int, resolution: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from legajo.dates import When, parse_end, parse_time
+from legajo.dates import When, parse_range, parse_time
 from legajo.errors import InvalidInput
 from legajo.memory import events, lifetime
 from legajo.memory.common import holds
@@ -72,10 +72,11 @@ class EventOperations(Operations):
     ) -> list[Event]:
         """The newest events at or over a significance. `unresolved` keeps the failures that have no resolution."""
         conditions = [table.c.significance >= min_significance, holds(table, self._now())]
-        if since:
-            conditions.append(table.c.at >= parse_time(since))
-        if until:
-            conditions.append(table.c.at <= parse_end(until))
+        start, end = parse_range(since, until)
+        if start:
+            conditions.append(table.c.at >= start)
+        if end:
+            conditions.append(table.c.at <= end)
         if unresolved:
             conditions += [table.c.failure, table.c.resolution.is_(None)]
         with self._reading() as connection:

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field
 
 from legajo.access import Scope
 from legajo.config import Mode, Share
-from legajo.dates import When, parse_end, parse_time
+from legajo.dates import When, parse_range
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.knowledge import bases as base_records
 from legajo.knowledge import documents
+from legajo.memory import events
 from legajo.operations.core import Operations, operation
 from legajo.search.hits import Hit, Hits, SearchResult
 from legajo.text import fold
@@ -81,26 +82,36 @@ class SearchOperations(Operations):
     ) -> SearchResult:
         """`search`, as one record that also has the best passage under the threshold."""
         from legajo.knowledge.laws import Laws
-        from legajo.search.query import Query
+        from legajo.search.mentions import refs_in
+        from legajo.search.query import Query, subject_of
 
         if len(query) > MAX_QUERY_CHARS:
             raise LimitExceeded(f"A query can have {MAX_QUERY_CHARS:,} characters. Search with its main sentences.")
+        start, end = parse_range(since, until)
         self._services.scan()
         wanted = replace(
             self._filter(_listed(bases), _listed(layers), department, metadata),
-            since=parse_time(since) if since else None,
-            until=parse_end(until) if until else None,
-            types=None if event_type is None else frozenset(name.lower() for name in _listed(event_type) or ()),
+            since=start,
+            until=end,
+            types=self._types(_listed(event_type)),
             min_significance=min_significance,
         )
         searched = Scope(bases=wanted.owners.get("document", frozenset()))
         laws = Laws(self._services.database, searched, self._services.settings.bases)
         given = {"threshold": threshold, "mode": mode, "rerank": rerank, "graph": graph}
-        options = vars(self._services.settings.search) | {
+        options: dict[str, Any] = vars(self._services.settings.search) | {
             key: value for key, value in given.items() if value is not None
         }
-        result = self._services.searcher.search(laws.inform(Query(query, wanted, limit, timeline=True, **options)))
+        text = subject_of(query)
+        asked = Query(text, wanted, limit, timeline=True, named=tuple(refs_in(text)), **options)
+        result = self._services.searcher.search(laws.inform(asked))
         return result.model_copy(update={"hits": self._with_metadata(result.hits, searched)})
+
+    def _types(self, names: Sequence[str] | None) -> frozenset[str] | None:
+        if names is None:
+            return None
+        with self._reading() as connection:
+            return frozenset(stored.lower() for stored in events.stored_types(connection, names))
 
     def _filter(
         self,

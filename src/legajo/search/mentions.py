@@ -38,10 +38,14 @@ def file_title(path: str) -> str:
     return PurePosixPath(path).stem
 
 
+def refs_in(text: str) -> list[str]:
+    return _REF.findall(text)[:MAX_MENTIONS]
+
+
 def explicit_links(text: str) -> list[str]:
     """Wiki links, markdown links to files, and refs."""
     targets = [*_WIKI_LINK.findall(text), *map(unquote, _FILE_LINK.findall(text))]
-    return [*(name_key(file_title(target)) for target in targets), *_REF.findall(text)][:MAX_MENTIONS]
+    return [*(name_key(file_title(target)) for target in targets), *refs_in(text)][:MAX_MENTIONS]
 
 
 def proper_names(text: str) -> list[str]:

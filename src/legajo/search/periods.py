@@ -18,14 +18,21 @@ _UNITS |= {"ano": 365, "year": 365}
 _UNIT = f"(?P<unit>{'|'.join(_UNITS)})(?:e?s)?"
 _COUNTS = {"un": 1, "una": 1, "dos": 2, "tres": 3, "cuatro": 4, "cinco": 5, "seis": 6}
 _COUNTS |= {"a": 1, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+_COUNTS |= {"siete": 7, "ocho": 8, "nueve": 9, "diez": 10, "quince": 15, "seven": 7, "eight": 8, "nine": 9, "ten": 10}
 _COUNT = rf"(?P<count>\d{{1,3}}|{'|'.join(_COUNTS)})"
-_DAYS_BACK = {"hoy": 0, "today": 0, "ayer": 1, "yesterday": 1, "anteayer": 2}
+_DAYS_BACK = {"hoy": 0, "today": 0, "ayer": 1, "yesterday": 1, "anteayer": 2, "antier": 2}
+_DAYS_BACK |= {"antes de ayer": 2, "day before yesterday": 2, "esta manana": 0, "this morning": 0}
+_WEEKDAYS = ("lunes", "martes", "miercoles", "jueves", "viernes", "sabado", "domingo")
+_WEEKDAYS_IN_ENGLISH = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAY_NUMBERS = {name: day for week in (_WEEKDAYS, _WEEKDAYS_IN_ENGLISH) for day, name in enumerate(week)}
 
 
 @dataclass(frozen=True)
 class Period:
     since: datetime
     until: datetime
+    words: str
+    """Those that name the time, folded."""
     rest: str
     """The query without the words that name the time, folded."""
 
@@ -39,7 +46,8 @@ def named_period(query: str, now: datetime) -> Period | None:
                 since, end = bounds(match.groupdict(), now.replace(hour=0, minute=0, second=0, microsecond=0))
             except ValueError:
                 return None  # the 31st of February
-            return Period(since, end - timedelta(microseconds=1), text[: match.start()] + text[match.end() :])
+            rest = text[: match.start()] + text[match.end() :]
+            return Period(since, end - timedelta(microseconds=1), match[0], rest)
     return None
 
 
@@ -65,6 +73,10 @@ def _dated(parts: dict[str, str], today: datetime) -> Bounds:
     year = int(parts.get("year") or today.year - ((month, day) > (today.month, today.day)))
     start = today.replace(year=year, month=month, day=day)
     return start, start + timedelta(days=1) if parts.get("day") else _month_start(start, 1)
+
+
+def _last_weekday(parts: dict[str, str], today: datetime) -> Bounds:
+    return _calendar("day", today, (today.weekday() - _WEEKDAY_NUMBERS[parts["weekday"]]) % 7 or 7)
 
 
 def _count(parts: dict[str, str]) -> int:
@@ -94,5 +106,6 @@ _READINGS: dict[str, Callable[[dict[str, str], datetime], Bounds]] = {
     rf"(?:in|en|during|durante) {_YEAR}": lambda parts, today: _calendar(
         "year", today, today.year - int(parts["year"])
     ),
+    rf"(?:el|pasado|on|last) (?P<weekday>{'|'.join(_WEEKDAY_NUMBERS)})(?: pasado)?": _last_weekday,
 }
 _FORMS = [(re.compile(rf"\b{pattern}\b"), bounds) for pattern, bounds in _READINGS.items()]

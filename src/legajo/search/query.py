@@ -10,6 +10,17 @@ from legajo.search.index.catalog import Filter
 _QUESTION_WORD = re.compile(
     r"(?i)\s*(?:wh(?:o|om|ose|at|en|ere|ich|y)|how|qu[eé]|qui[eé]n|cu[aá](?:l|ndo|nt\w+)|d[oó]nde|c[oó]mo)\b"
 )
+_ASKS_WHAT_IS_KNOWN = re.compile(
+    r"(?i)[\s¿]*(?:qu[eé] (?:sabemos|sabes|se sabe|recuerdas|tenemos|hay) (?:del?|sobre|acerca del?)"
+    r"|(?:h[aá]blame|cu[eé]ntame) (?:del?|sobre)"
+    r"|what do (?:we|you) (?:know|remember|have) (?:about|on)|tell me about) (?=\w)"
+)
+
+
+def subject_of(text: str) -> str:
+    """A query such as "what do we know about Acme?" has no one answer to score: it asks for all that names Acme."""
+    opening = _ASKS_WHAT_IS_KNOWN.match(text)
+    return text[opening.end() :].rstrip("?. \n") if opening else text
 
 
 @dataclass(frozen=True)

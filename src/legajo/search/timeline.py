@@ -36,13 +36,19 @@ def most_significant(pool: Pool, among: Mask, count: int) -> list[int]:
 
 
 def favour(pool: Pool, period: Period) -> None:
-    """Memories from the period rise, and those from any other time sink. Documents stay as they are."""
+    """Memories from the period rise. Events and decisions of another time sink, unless they speak of this one.
+
+    A note, a playbook or a lesson holds whenever it was written: "the office closes in August".
+    """
     memories, at = _memories(pool), pool.catalog.numbers["at"]
+    sinking = pool.catalog.shelves.where(lambda shelf: shelf[0] in ("event", "decision"))
+    if terms := set(pool.index.analyser.terms(period.words)):
+        sinking &= pool.keyword.share(terms, np.arange(len(sinking))) < 0.999
     since, until = period.since.timestamp(), period.until.timestamp()
     for slot, candidate in pool.candidates.items():
         if memories[slot] and since <= at[slot] <= until:
             candidate.gain("period", PERIOD_GAIN)
-        elif memories[slot] and not until < at[slot] <= until + REPORTING_DELAY.total_seconds():
+        elif sinking[slot] and not until < at[slot] <= until + REPORTING_DELAY.total_seconds():
             candidate.gain("period", -PERIOD_GAIN)
 
 

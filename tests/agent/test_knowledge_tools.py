@@ -1,11 +1,13 @@
 import json
 import re
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from legajo.agent.tools import MAX_REPLY_CHARS
-from tests.agent.office import HOLIDAYS, TAXIS, UNRELATED
+from tests.agent.office import HOLIDAYS, TAXIS, UNRELATED, fill, profile
 
 ANY = "threshold = { default = 0, min = 0 }"
 
@@ -146,3 +148,23 @@ def test_replies_stay_small_and_lose_nothing(open_workspace):
     assert "offset=" in whole
     assert "Outline" in whole
     assert max(map(len, (first, second, whole))) < MAX_REPLY_CHARS
+
+
+@pytest.mark.folder_only
+def test_the_cause_of_a_storage_failure_goes_to_the_log_and_not_to_the_model(office, root, caplog):
+    tools = office().agent("help").tools()
+    with closing(sqlite3.connect(root / "legajo.db")) as database:
+        database.execute("DROP TABLE documents")
+    reply = tools["read_document"](document="handbook.md")
+    assert reply.is_error
+    assert "log says why" in reply
+    assert str(root) not in reply
+    assert str(root / "legajo.db") in caplog.text
+
+
+def test_the_model_is_told_what_a_search_lacked_and_the_log_is_told_why_once(open_workspace, root, caplog):
+    ws = open_workspace(f"[embedder]\nmodel = '{root / 'gone'}'\n{profile()}")
+    search = fill(ws).agent("help").tools()["knowledge_search"]
+    for query in ("paid holiday", "taxi fares"):
+        assert search(query=query).endswith("\n\nSearched by keyword only.")
+    assert caplog.text.count(str(root / "gone")) == 1

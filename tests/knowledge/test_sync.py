@@ -100,7 +100,8 @@ def test_files_are_never_changed_and_a_touched_one_is_not_read_into_the_index_ag
 def test_a_folder_that_is_missing_for_now_keeps_its_index(ws, docs, tmp_path):
     ws.add("docs", docs)
     docs.rename(tmp_path / "away")
-    assert ws.sync().warnings == [f"{docs} cannot be reached. Its index is kept."]
+    (warning,) = ws.sync().warnings
+    assert warning.startswith(f'"{docs.name}", of the base docs, cannot be reached. Its index is kept.')
     assert found(ws, "walrus") == {"a.md"}
     (tmp_path / "away").rename(docs)
     assert str(ws.sync()) == "1 unchanged"
@@ -217,3 +218,11 @@ def test_a_file_overwritten_with_a_forgotten_document_keeps_neither_text(ws, doc
         documents.forget(tx, [documents.listed(tx.connection, Scope())[0].id])
     write(docs, {"b.md": "walrus"})
     assert (found(ws, "walrus"), found(ws, "otter"), paths(ws)) == (set(), set(), set())
+
+
+def test_only_an_admin_of_everything_is_told_where_a_missing_model_should_be(open_workspace, root):
+    ws = open_workspace(f"[embedder]\nmodel = '{root / 'gone'}'")
+    assert str(root / "gone") in ws.add_texts("docs", {"a": "walrus"}).warnings[0]
+    (warning,) = ws.acting_as(Caller("bot", "agent")).add_texts("docs", {"b": "narwhal"}).warnings
+    assert "keyword search only" in warning
+    assert str(root) not in warning

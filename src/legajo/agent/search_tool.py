@@ -1,6 +1,8 @@
 """`knowledge_search`: the model picks the words, the bases, the count and the threshold, inside the policy."""
 
+import logging
 import math
+import re
 from typing import Any
 
 from legajo.access import department_name
@@ -18,6 +20,7 @@ from legajo.text import one_line, shorten
 MAX_BASE_LIST_CHARS = 1800
 MAX_CHARS_TO_A_BASE = 700
 _ROOM_FOR_NOTES = 1500
+_log = logging.getLogger("legajo")
 
 
 class SearchArguments(Arguments):
@@ -35,6 +38,7 @@ class KnowledgeSearch:
         self._backend, self._grant, self._ledger = backend, grant, ledger
         self._policy = grant.settings.search
         self._left = self._policy.max_passages
+        self._logged: set[str] = set()
 
     @property
     def description(self) -> str:
@@ -67,12 +71,17 @@ class KnowledgeSearch:
         count, threshold, notes = self._bounded(asked)
         result = self._find(asked.query, bases, count, threshold)
         summary = f'Searched for "{shorten(one_line(asked.query), 100)}" at threshold {threshold:g}'
-        notes += [shorten(notice, 300) for notice in result.notices[:2]]
-        if result.pending:
-            notes.append(f"{result.pending} passages are still being indexed, and were searched by keyword only.")
+        notes += map(self._effect, result.notices)
         blocks = self._blocks(result.hits) if result.hits else [self._hint(asked.query, bases, threshold, result)]
         found = len(result.hits)
         return Reply("\n\n".join([*blocks, *notes]), f"{summary}: {found} found", found=found)
+
+    def _effect(self, notice: str) -> str:
+        """A notice's first sentence. Its cause and fix name paths and commands, which are for the operator."""
+        if notice not in self._logged:
+            self._logged.add(notice)
+            _log.warning("%s", notice)
+        return re.split(r"(?<=\.) ", notice)[0]
 
     def _allowed(self, names: list[str]) -> list[str]:
         allowed = self._grant.base_names

@@ -40,11 +40,6 @@ class Content:
     pages: list[int]
     first_line: int | None
 
-    def section_end(self, heading: Heading) -> int:
-        """Where the section ends, its subsections included."""
-        following = (other for other in self.headings if other.start > heading.start and other.level <= heading.level)
-        return next((other.start for other in following), len(self.text))
-
 
 def content_digest(content: bytes) -> str:
     return hashlib.blake2b(content, digest_size=16).hexdigest()

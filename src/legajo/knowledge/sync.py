@@ -84,7 +84,12 @@ class OriginSync:
                 files.append(file)
             else:
                 self._report.skipped.append(file.name)
-        self._report.warnings.extend(f"{self._path / name} cannot be reached. Its index is kept." for name in closed)
+        # Not the whole path, since a server sends the report to its clients.
+        self._report.warnings.extend(
+            f'"{PurePosixPath(self._path.name, name)}", of the base {self._origin.base}, cannot be reached. '
+            "Its index is kept."
+            for name in closed
+        )
         return files, tuple(closed)
 
     def _read(self, file: FoundFile, moved: dict[tuple[str, str], str]) -> _Read | None:

@@ -166,12 +166,17 @@ class BaseOperations(Operations):
         try:
             failures = self._services.searcher.update(progress, embed=embed).failures
         except ModelError as error:
-            report.warnings.append(f"Indexed for keyword search only. {error}")
+            report.warnings.append(f"Indexed for keyword search only. {self._told(str(error))}")
             return report
         own = {*report.added, *report.updated, *report.unchanged}
         report.warnings.extend(
-            f"{ref} is found by keyword only. {cause}"
+            f"{ref} is found by keyword only. {self._told(cause)}"
             for ref, cause in failures.items()
             if self._caller.unrestricted or ref in own
         )
         return report
+
+    def _told(self, cause: str) -> str:
+        """Why a model failed may name the server's paths and addresses."""
+        runs_it = self._caller.role == "admin" and self._caller.unrestricted
+        return cause if runs_it else "The embedder failed, and an admin's `legajo sync` says why."

@@ -98,3 +98,11 @@ def test_a_skill_in_prose_loses_no_instruction_and_is_never_overwritten(ws, tmp_
     ]
     assert stored(ws, "name", "description", "steps") == [("release", "Use when: a version ships", steps)]
     assert file.read_text() == PROSE
+
+
+@pytest.mark.parametrize(("typed", "pasted"), [(" ", "\xa0"), ("\n", " \r\n")])
+def test_a_pasted_skill_is_the_same_playbook(ws, typed, pasted):
+    ws.import_skills({"a/SKILL.md": PROSE}, department="a")
+    ws.import_skills({"a/SKILL.md": PROSE.replace(typed, pasted)}, department="b")
+    first, second = stored(ws, "name", "description", "steps")
+    assert first == second

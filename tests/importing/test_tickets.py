@@ -6,6 +6,7 @@ import pytest
 
 from legajo import Caller, Client
 from legajo.errors import Forbidden, InvalidInput, LegajoWarning, LimitExceeded
+from tests.converters.files import xlsx
 from tests.live_server import serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tickets.csv"
@@ -100,8 +101,9 @@ def test_jira_s_csv(ws):
     crash = events(ws)[0]
     assert (crash.at, crash.resolution, crash.failure) == (utc(2026, 3, 12, 14, 5), None, False)
     assert (crash.data["Labels"], crash.data["Resolution"]) == ("a\nb", "Done")
-    load(ws, text, "tasks")
-    assert [task.success for task in ws.list_tasks()] == [False, True]
+    assert "no outcome" in load(ws, text, "tasks").skipped[0].reason
+    assert [(task.description, task.success) for task in ws.list_tasks()] == [("Crash", True)]
+    assert ws.memory.get_recent_events(unresolved=True) == []
 
 
 @pytest.mark.parametrize("wrap", ["{}\n", "[{}]", '{{"total": 1, "issues": [{}]}}', "```json\n{}\n```"])
@@ -114,20 +116,35 @@ def test_json_as_an_api_gives_it(ws, wrap):
     ]
 
 
-def test_a_workbook_with_a_cover_and_a_sheet_for_each_month(ws, tmp_path):
-    book = pytest.importorskip("openpyxl").Workbook()
-    book.active.append(["Informe anual"])
-    for month in (1, 2):
-        sheet = book.create_sheet(f"Mes {month}")
-        for row in (["Registro"], [], ["Fecha", "Asunto"], [datetime(2026, month, 3, 8), f"Caso {month}"]):
-            sheet.append(row)
-    book.save(tmp_path / "t.xlsx")
-    assert [each.place for each in ws.import_path(tmp_path / "t.xlsx").skipped] == ["sheet Sheet"]
+def workbook(*more):
+    def fill(book):
+        book.add_worksheet("Portada").write(0, 0, "Informe anual")
+        for month, last in ((1, ()), (2, more)):
+            sheet = book.add_worksheet(f"Mes {month}")
+            rows = (["Registro"], [], ["Fecha", "Asunto"], [datetime(2026, month, 3, 8), f"Caso {month}"], *last)
+            for index, row in enumerate(rows):
+                sheet.write_row(index, 0, row)
+
+    return xlsx(fill)
+
+
+def test_a_workbook_with_a_cover_and_a_sheet_for_each_month(ws):
+    assert [each.place for each in load(ws, workbook(), name="t.xlsx").skipped] == ["sheet Portada"]
     assert [event.at for event in events(ws)] == [utc(2026, 1, 3, 8), utc(2026, 2, 3, 8)]
-    sheet.append(["ayer", "Caso 3"])
-    book.save(tmp_path / "t.xlsx")
     with pytest.raises(InvalidInput, match='Mes 2, row 5: Fecha: "ayer"'):
-        ws.import_path(tmp_path / "t.xlsx")
+        load(ws, workbook(["ayer", "Caso 3"]), name="t.xlsx")
+
+
+@pytest.mark.parametrize(("cost", "value"), [(0.00005, 0.00005), ("4.2E-01", 0.42), ("1,10E+02", 110)])
+def test_a_cost_with_an_exponent(ws, cost, value):
+    load(ws, json.dumps({"task": "Reply", "date": "2026-01-02", "success": True, "cost": cost}), "tasks", "t.jsonl")
+    assert ws.list_tasks()[0].cost == value
+
+
+def test_the_command_says_which_departments_the_rows_went_to(legajo, tmp_path):
+    rows = (f"Caso {number},2026-01-02,{name}" for number, name in enumerate(["Laboral", "laboral.", "Labral", ""]))
+    (file := tmp_path / "t.csv").write_text("\n".join(["Asunto,Fecha,Departamento", *rows]))
+    assert "Departments: everyone (1), laboral (2), labral (1)" in legajo("import", file).stdout
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from legajo.errors import LegajoWarning
+from legajo.errors import InvalidInput, LegajoWarning
 
 ACME = "---\ntags: [cliente]\n---\nPaga a 60 días. Véase [[Plazos]].\n"
 
@@ -73,3 +73,23 @@ def test_names_are_made_legal(ws):
         {"¿Qué: hacer?.md": "a", "../../x.md": "b", "ñ" * 300 + ".md": "c", "?.md": "d"}, department="legal"
     )
     assert set(notes(ws)) == {"legal/¿Qué hacer.md", "legal/x.md", f"legal/{'ñ' * 45}.md", "legal/note.md"}
+
+
+@pytest.mark.folder_only
+@pytest.mark.filterwarnings("ignore:Files that are not notes")
+def test_a_workspace_inside_the_vault_does_not_import_its_own_notes(ws):
+    put(ws.path, {"Clientes/Acme.md": ACME})
+    assert [ws.import_path(ws.path, "notes", department="legal").added for _ in range(2)] == [1, 0]
+    with pytest.raises(InvalidInput, match="already"):
+        ws.import_path(ws.path / "notes" / "legal", "notes")
+    assert [note.name for note in ws.memory.list_notes()] == ["legal/Acme.md"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "message"),
+    [("acta.pdf", "notes", "not markdown"), ("acta.pdf", "skills", "not markdown"), ("", "events", "is a folder")],
+)
+def test_a_path_of_the_wrong_kind_is_refused(ws, vault, name, kind, message):
+    put(vault, {"acta.pdf": "%PDF-1.4"})
+    with pytest.raises(InvalidInput, match=message):
+        ws.import_path(vault / name, kind)

@@ -50,11 +50,22 @@ def test_the_search_pages_snippet_runs(tmp_path):
     assert "document:handbook/travel Travel" in run_snippets(DOCS / "search.md", tmp_path)[0]
 
 
-def test_every_link_leads_to_a_file():
+def test_the_importing_pages_snippet_runs(tmp_path):
+    assert "1 added, 0 updated, 0 already here, 1 skipped" in run_snippets(DOCS / "importing.md", tmp_path)[0]
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text(encoding="utf-8"))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_its_heading():
     for page in [*PROJECT.glob("*.md"), *DOCS.glob("*.md")]:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", prose):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", prose):
+            target = page.parent / (name or page.name)
+            assert target.exists(), f"{page.name} links to {name}"
+            assert not anchor or anchor in anchors(target), f"{page.name} links to {name}#{anchor}"
 
 
 def test_both_readmes_list_every_page():

@@ -7,13 +7,13 @@ from typing import Annotated
 
 import typer
 
-from legajo.cli import agents, evaluation, gate, install, knowledge, learning, memory, serve, tasks, upkeep
+from legajo.cli import agents, evaluation, gate, imports, install, knowledge, learning, memory, serve, tasks, upkeep
 from legajo.cli.common import Target, say
 from legajo.errors import LegajoError
 from legajo.notices import collecting
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (knowledge, tasks, agents, gate, memory, learning, evaluation, upkeep, serve, install):
+for module in (knowledge, tasks, agents, gate, memory, learning, evaluation, upkeep, imports, serve, install):
     app.add_typer(module.commands)
 
 

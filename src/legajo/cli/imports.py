@@ -1,16 +1,21 @@
-"""What `legajo import` and `legajo export` take and print for other tools' files."""
+"""`legajo import`."""
 
 from collections import defaultdict
 from enum import StrEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from legajo.cli.backups import summary
+from legajo.cli.common import AsJson, show, workspace
 from legajo.errors import InvalidInput
+from legajo.text import shorten
 
 if TYPE_CHECKING:
     from legajo.importing.report import ImportReport
 
+commands = typer.Typer()
 _MOST_PLACES, _MOST_REASONS = 5, 20
 
 
@@ -21,13 +26,10 @@ class Imported(StrEnum):
     skills = "skills"
 
 
-class Exported(StrEnum):
-    records = "records"
-    skills = "skills"
-
-
-ImportAs = Annotated[Imported | None, typer.Option("--as", case_sensitive=False, help="What to make of it.")]
-ExportAs = Annotated[Exported, typer.Option("--as", case_sensitive=False, help="skills: playbooks as SKILL.md.")]
+ImportAs = Annotated[
+    Imported | None,
+    typer.Option("--as", case_sensitive=False, help="What to make of it. A table gives events unless told."),
+]
 Into = Annotated[str | None, typer.Option("--department", "-d", help="Whose it is, whatever the file says.")]
 Columns = Annotated[list[str] | None, typer.Option("--column", metavar="FIELD=HEADER", help="Where a field is.")]
 Statuses = Annotated[
@@ -38,19 +40,64 @@ DecimalComma = Annotated[bool | None, typer.Option("--decimal-comma/--decimal-po
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Report what would be done, and store nothing.")]
 
 
-def pairs(given: list[str] | None, example: str) -> dict[str, str] | None:
+@commands.command("import")
+def import_(
+    ctx: typer.Context,
+    path: Annotated[Path, typer.Argument(exists=True, help="A table, a vault, skills, or what `legajo export` wrote.")],
+    kind: ImportAs = None,
+    department: Into = None,
+    column: Columns = None,
+    status: Statuses = None,
+    day_first: DayFirst = None,
+    decimal_comma: DecimalComma = None,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Bring in tickets, notes or skills, or read an export into an empty workspace. Twice adds nothing.
+
+    legajo import tickets.csv --as tasks -d support
+
+    legajo -C acme import acme-export
+    """
+    from legajo.importing.folders import kind_of
+
+    options = {
+        "columns": _pairs(column, "--column description=Asunto"),
+        "statuses": _pairs(status, "--status Facturado=succeeded"),
+        "day_first": day_first,
+        "decimal_comma": decimal_comma,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    if kind or not (path.suffix.lower() == ".zip" or (path / "records").is_dir() or (path / "manifest.json").exists()):
+        if (chosen := kind.value if kind else kind_of(path)) is None:
+            raise InvalidInput(
+                f"{path} is not a Legajo export. Say what it holds: --as events, tasks, notes or skills."
+            )
+        report = workspace(ctx, create=True).import_path(path, chosen, department=department, dry_run=dry_run, **given)
+        show(report, as_json, _describe(report))
+        return
+    if given or dry_run or department is not None:
+        raise InvalidInput("A Legajo export is read whole, as it is. Leave out the options, or give --as.")
+    done = workspace(ctx, create=True).import_export(path)
+    show(done, as_json, summary("Imported into", done))
+
+
+def _pairs(given: list[str] | None, example: str) -> dict[str, str] | None:
     if bad := [pair for pair in given or [] if "=" not in pair]:
         raise InvalidInput(f'"{bad[0]}" has no "=". Write it as {example}.')
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in given or [])} or None
 
 
-def describe(report: "ImportReport") -> str:
+def _describe(report: "ImportReport") -> str:
     counts = f"{report.added:,} added, {report.updated:,} updated, {report.unchanged:,} already here"
     lines = [f"{report.kind.capitalize()}: {counts}, {len(report.skipped):,} skipped."]
     if report.columns:
         lines.append("Columns: " + ", ".join(f"{field}={header}" for field, header in report.columns.items()))
     if report.other_columns:
         lines.append(("Kept as data: " if report.kind == "events" else "Left out: ") + ", ".join(report.other_columns))
+    if "department" in report.columns and report.departments:
+        shares = (f"{name or 'everyone'} ({rows:,})" for name, rows in sorted(report.departments.items()))
+        lines.append("Departments: " + shorten(", ".join(shares), 600))
     by_reason = defaultdict(list)
     for each in report.skipped:
         by_reason[each.reason].append(each.place)

@@ -26,6 +26,8 @@ def kind_of(path: Path) -> Kind | None:
 
 
 def read_file(path: Path) -> bytes:
+    if path.is_dir():
+        raise InvalidInput(f"{path} is a folder. Events and tasks are read from a table: name one file.")
     try:
         if path.stat().st_size > MAX_BYTES:
             raise LimitExceeded(f"{path} is larger than {MAX_BYTES >> 20} MB. Split it into smaller files.")
@@ -34,17 +36,17 @@ def read_file(path: Path) -> bytes:
         raise UnreadableDocument(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
-def read_texts(path: Path, kind: Kind) -> tuple[dict[str, str], list[Skipped]]:
+def read_texts(path: Path, kind: Kind, own_notes: Path | None) -> tuple[dict[str, str], list[Skipped]]:
     """The notes or skills by their paths, and the files that were left."""
     closed: list[str] = []
-    files = {portable_name(path.name): path}
+    if own_notes and kind == "notes" and path.is_relative_to(own_notes):
+        raise InvalidInput(f"{path} is among this workspace's notes already. There is nothing to import.")
     if path.is_dir():
-        found = {file.name: Path(file.path) for file in walk(path, None, closed)}
-        files = {name: file for name, file in found.items() if (_is_note if kind == "notes" else _is_skill)(file.name)}
-        if not files:
-            raise InvalidInput(f"{path} has no {'markdown' if kind == 'notes' else 'SKILL.md'} file. Check the path.")
-        if others := len(found) - len(files):
-            notify(f"Files that are not {kind} were left out: {others:,}. `legajo add` puts documents in a base.")
+        files = _files_in(path, kind, own_notes, closed)
+    elif path.suffix.lower() in (*_MARKDOWN, ".txt"):
+        files = {portable_name(path.name): path}
+    else:
+        raise InvalidInput(f"{path} is not markdown, as {kind} are. `legajo add` puts documents in a base.")
     if len(files) > MAX_FILES:
         raise LimitExceeded(f"{path} has more than {MAX_FILES:,} {kind}. Add it to a base, or import a part of it.")
     texts, size = {}, 0
@@ -62,6 +64,18 @@ def read_texts(path: Path, kind: Kind) -> tuple[dict[str, str], list[Skipped]]:
         if (size := size + len(content)) > MAX_BYTES:
             raise LimitExceeded(f"{path} has more than {MAX_BYTES >> 20} MB of {kind}. Import a part of it.")
     return texts, skipped
+
+
+def _files_in(folder: Path, kind: Kind, own_notes: Path | None, closed: list[str]) -> dict[str, Path]:
+    found = {file.name: Path(file.path) for file in walk(folder, None, closed)}
+    if own_notes and kind == "notes":  # a workspace inside the vault would import its own copies
+        found = {name: file for name, file in found.items() if not file.is_relative_to(own_notes)}
+    files = {name: file for name, file in found.items() if (_is_note if kind == "notes" else _is_skill)(file.name)}
+    if not files:
+        raise InvalidInput(f"{folder} has no {'markdown' if kind == 'notes' else 'SKILL.md'} file. Check the path.")
+    if others := len(found) - len(files):
+        notify(f"Files that are not {kind} were left out: {others:,}. `legajo add` puts documents in a base.")
+    return files
 
 
 def _is_note(name: str) -> bool:

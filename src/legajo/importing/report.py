@@ -23,4 +23,6 @@ class ImportReport(Record):
     """For a table, the column that each field was read from."""
     other_columns: list[str] = []
     """Events keep these in their `data`. Tasks leave them out."""
+    departments: dict[str, int] = {}
+    """For a table, how many rows belong to each."""
     dry_run: bool = False

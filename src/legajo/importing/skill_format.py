@@ -12,6 +12,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from legajo.errors import InvalidInput
 from legajo.importing.columns import plain
+from legajo.knowledge.converters.converted import clean
 from legajo.memory.playbooks import Playbook
 from legajo.text import normalise, one_line, shorten
 
@@ -52,6 +53,8 @@ def render(playbook: Playbook, slug: str) -> str:
 
 def parse(text: str, folder: str) -> Skill:
     text = normalise(text)
+    if _NAME not in text:  # pasted from a page, perhaps, with no-break spaces where markdown needs plain ones
+        text = "\n".join(line.rstrip() for line in clean(text).split("\n"))
     block = _FRONT_MATTER.match(text)
     front, body = (_fields(block[1]), text[block.end() :]) if block else ({}, text)
     name, description = one_line(_text(front, "name")) or folder, _text(front, "description").strip()

@@ -78,7 +78,10 @@ def read(filename: str, content: bytes, options: Options) -> tuple[list[Ticket],
     others = [name for name in dict.fromkeys(tables[0].header) if name not in columns.values()]
     tickets.sort(key=lambda each: (each.at or options.latest, each.number, each.description, not each.resolution))
     kept = _keyed(tickets, skipped)
-    return kept, ImportReport(kind=options.kind, skipped=skipped, columns=columns, other_columns=others)
+    departments = Counter(ticket.department for ticket in kept)
+    return kept, ImportReport(
+        kind=options.kind, skipped=skipped, columns=columns, other_columns=others, departments=departments
+    )
 
 
 def _keyed(tickets: list[Ticket], skipped: list[Skipped]) -> list[Ticket]:
@@ -156,7 +159,7 @@ class _Reader:
         is_event = self._options.kind == "events"
         return Ticket(
             number=self._cell(row, "id"),
-            department=self._writable(self._options.department or self._cell(row, "department")),
+            department=self._writable(self._options.department or self._cell(row, "department").rstrip(".")),
             description=admit(description, "description"),
             at=at or finished,
             finished=finished,

@@ -13,6 +13,7 @@ _OFFSET = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:utc|gmt)?([+-])(\d\d?
 _SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
 _SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
 _AROUND_A_NUMBER = re.compile(r"[\s'’$€£]|eur(?:os?)?|usd|gbp", re.IGNORECASE)
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?e(?:-\d{1,3}|\+?0?\d)", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     comma: re.compile(rf"(?:\d{{1,12}}|[1-9]\d{{0,2}}(?:[{group}]\d{{3}}){{1,3}})?(?:[{point}]\d+)?")
@@ -59,6 +60,8 @@ def comma_is_decimal(cells: Iterable[str]) -> bool | None:
 
 def amount(cell: str, decimal_comma: bool | None) -> float:
     text = _bare(cell)
+    if _EXPONENT.fullmatch(text):
+        return float(text.replace(",", "."))
     if _GROUPED.fullmatch(text) and decimal_comma is None:
         raise InvalidInput(f'"{cell}" can be read two ways. Give --decimal-comma or --decimal-point.')
     for comma in (bool(decimal_comma), not decimal_comma):

@@ -58,11 +58,12 @@ _STATUSES: dict[Status, str] = {
     "finished, passed, ok, true, yes, y, 1, resuelto, resuelta, cerrado, cerrada, hecho, hecha, listo, finalizado, "
     "finalizada, completado, completada, terminado, terminada, solucionado, solucionada, exito, correcto, si, "
     "verdadero",
-    "failed": "failed, failure, fail, error, rejected, declined, won t do, won t fix, wont fix, false, no, n, 0, ko, "
-    "fallido, fallida, fallo, fracaso, rechazado, rechazada, no se hara, incorrecto, falso",
+    "failed": "failed, failure, fail, error, rejected, declined, false, no, n, 0, ko, "
+    "fallido, fallida, fallo, fracaso, rechazado, rechazada, incorrecto, falso",
     # With no outcome, yet or ever.
     "open": "open, new, pending, hold, on hold, to do, todo, backlog, in progress, in review, reopened, blocked, "
     "unresolved, waiting on customer, waiting for customer, waiting for support, waiting on third party, "
+    "selected for development, won t do, won t fix, wont fix, no se hara, "
     "cancelled, canceled, duplicate, cannot reproduce, deleted, spam, abierto, abierta, nuevo, nueva, pendiente, "
     "en espera, en curso, en proceso, en progreso, en revision, por hacer, tareas por hacer, reabierto, reabierta, "
     "sin resolver, cancelado, cancelada, anulado, anulada, duplicado, duplicada",

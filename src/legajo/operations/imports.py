@@ -13,6 +13,7 @@ from legajo.memory import playbooks
 from legajo.operations.core import Operations, operation
 from legajo.operations.events import CLOCK_SLACK
 from legajo.operations.playbooks import PlaybookOperations
+from legajo.operations.services import NOTES_FOLDER
 from legajo.text import digest, storable
 
 Texts = Annotated[dict[str, str], Field(max_length=MAX_FILES)]
@@ -43,7 +44,8 @@ class ImportOperations(Operations):
             raise InvalidInput(f"Say what {path} holds: events, tasks, notes or skills.")
         if table_options:
             raise InvalidInput(f"Columns, statuses, dates and decimals are for events and tasks, not for {kind}.")
-        texts, skipped = read_texts(source, kind)
+        is_local = hasattr(self, "_services")  # a client has no folder
+        texts, skipped = read_texts(source, kind, self._services.root / NOTES_FOLDER if is_local else None)
         if kind == "skills":
             report = self.import_skills(texts, department=department, dry_run=dry_run)
         else:

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import typer
 
+from legajo.agent.toolset import Toolset
 from legajo.cli.app import app
+from legajo.operations.agent_handle import Agent, Conversation
+from legajo.operations.task_handle import Task
 from legajo.workspace import Memory, Workspace
 
 CLI_OPENING = """# Command line
@@ -30,7 +33,16 @@ API_OPENING = """# Python API
 - Every error is a `LegajoError`. Its kinds are in `legajo.errors`: `InvalidInput` (with `LimitExceeded` and
   `UnreadableDocument`), `NotFound`, `Forbidden`, `Conflict`, `ConfigError`, `StorageError` and `ModelError`. What is
   worth knowing but no error, such as a masked secret, is a `LegajoWarning`.
+- The objects below come from these calls. The modules that define them are [private](architecture.md#what-is-public).
 """
+OWNERS = {
+    "ws": Workspace,
+    "ws.memory": Memory,
+    "ws.task(…)": Task,
+    "ws.agent(…)": Agent,
+    "ws.agent(…).chat()": Conversation,
+    "ws.agent(…).tools()": Toolset,
+}
 
 
 def summary(text):
@@ -52,7 +64,11 @@ def method_rows(owner):
     """By area, in the order in which they are written."""
     for group in owner.__mro__:
         for name, method in vars(group).items():
-            if inspect.isfunction(method) and not name.startswith("_") and method.__doc__:
+            if name.startswith("_"):
+                continue
+            if isinstance(method, property):
+                yield f"| `{name}` | {summary(method.__doc__)} |\n"
+            elif inspect.isfunction(method):
                 signature = inspect.signature(method)
                 bare = [each.replace(annotation=each.empty) for each in list(signature.parameters.values())[1:]]
                 yield f"| `{name}{inspect.Signature(bare)}` | {summary(method.__doc__)} |\n"
@@ -60,8 +76,8 @@ def method_rows(owner):
 
 def pages():
     api = API_OPENING
-    for title, owner in (("ws", Workspace), ("ws.memory", Memory)):
-        api += f"\n## `{title}`\n\n| method | does |\n|---|---|\n" + "".join(method_rows(owner))
+    for title, owner in OWNERS.items():
+        api += f"\n## `{title}`\n\n| member | does |\n|---|---|\n" + "".join(method_rows(owner))
     return {"cli.md": CLI_OPENING + "".join(command_rows(typer.main.get_command(app))), "python-api.md": api}
 
 

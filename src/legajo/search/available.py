@@ -31,8 +31,8 @@ class SearchModels:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._failures: dict[str, tuple[float, ModelError]] = {}
-        # A brief runs one text against each layer.
-        self.query_vector: Callable[[str], Floats] = lru_cache(8)(lambda text: self.embedder().embed_query(text))
+        # A brief runs each part of a task against each layer.
+        self.query_vector: Callable[[str], Floats] = lru_cache(32)(lambda text: self.embedder().embed_query(text))
 
     def embedder(self) -> Embedder:
         return self._load("embedder", lambda: load_embedder(self.settings.embedder))

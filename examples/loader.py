@@ -12,6 +12,7 @@ from legajo import Caller, LegajoError, Workspace
 
 Entry = dict[str, Any]
 FOUNDED_DAYS_AGO = 125
+MODEL = "fictional-model"
 
 
 def read(example: Path) -> Entry:
@@ -21,8 +22,9 @@ def read(example: Path) -> Entry:
 def load(example: Path, folder: Path) -> None:
     if os.environ.get("LEGAJO_DATABASE"):
         raise LegajoError("LEGAJO_DATABASE is set, and the example would go into that database. Unset it.")
-    firm, past = read(example), Past()
+    firm, past = read(example), Past(example)
     shutil.copytree(example / "documents", folder / "documents")
+    (folder / "legajo.toml").write_text(f"[prices.{MODEL}]\ninput = 3\noutput = 15\n", encoding="utf-8")
     with Workspace(folder, clock=lambda: past.now) as ws:
         for note in sorted((example / "notes").rglob("*.md")):
             name = note.relative_to(example / "notes").as_posix()
@@ -35,7 +37,8 @@ def load(example: Path, folder: Path) -> None:
 
 
 class Past:
-    def __init__(self) -> None:
+    def __init__(self, example: Path) -> None:
+        self.example = example
         self.now = self.today = datetime.now(UTC)
         self.refs: dict[str, str] = {}
 
@@ -96,20 +99,17 @@ def _decision(ws: Workspace, past: Past, entry: Entry) -> None:
 
 
 def _tasks(ws: Workspace, past: Past, entry: Entry) -> None:
+    """Every draft goes through the gate, which finds that its figure is not the one in the source."""
+    sources = {1: (past.example / entry["source"]).read_text(encoding="utf-8")}
     for days_ago, client, attempts, *correction in entry["cases"]:
-        past.go(ws, days_ago, entry["agent"]).record_task(
-            entry["description"].format(client),
-            success=not correction,
-            department=entry["department"],
-            resolution=correction[0] if correction else None,
-            agent=entry["agent"],
-            started_at=past.now - timedelta(minutes=3 * attempts),
-            finished_at=past.now,
-            attempts=attempts,
-            input_tokens=4000 * attempts,
-            output_tokens=700 * attempts,
-            cost=0.02 * attempts,
-        )
+        agent = past.go(ws, days_ago, entry["agent"])
+        # With no memory, since the workspace already holds what was learnt after that day.
+        task = agent.task(entry["description"].format(client), department=entry["department"], memory=False)
+        for figure in entry["figures"][-attempts:]:
+            past.now += timedelta(minutes=3)
+            draft = entry["draft"].format(client=client, figure=figure)
+            task.submit(draft, sources=sources, model=MODEL, input_tokens=4000, output_tokens=700)
+        task.finish(not correction, *correction)
 
 
 REPLAYS = {"events": _event, "playbooks": _playbook, "lessons": _lesson, "decisions": _decision, "tasks": _tasks}

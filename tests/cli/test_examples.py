@@ -28,6 +28,10 @@ def test_the_demo_prints_its_departments_brief(root, open_workspace, options, sh
         (45, 3, False),
         (12, 11, True),
     ]
+    report = open_workspace().report()
+    assert report.months[0].rejection_rate > report.months[-1].rejection_rate == 0
+    assert report.total.rejections == report.total.attempts - report.total.tasks_completed
+    assert report.total.cost_per_approved > 0
 
 
 def test_the_demo_keeps_out_of_a_folder_in_use(root):

@@ -22,6 +22,11 @@ def test_markers_must_point_to_retrieved_sources(ws):
     assert not ws.check("Puede devolverlo [1].", sources={}).passed
 
 
+def test_an_empty_output_is_rejected(ws):
+    assert faults(ws.check(" \n")) == [("gate", "error", "")]
+    assert not ws.task("Write the letter").submit("").passed
+
+
 def test_markers_without_sources_are_not_checked(ws):
     assert [finding.severity for finding in ws.check("Sí [1], y no [2].").findings] == ["not checked"]
 
@@ -78,6 +83,13 @@ FIGURES = [
     ("3000,50 €", "EUR 3,000.50", True),
     ("2.850.000 euros", "dos millones ochocientos cincuenta mil euros", True),
     ("1,5 millones de euros", "1.500.000 €", True),
+    ("$2k", "$2,000", True),
+    ("1,5 M€", "1.500.000 euros", True),
+    ("£2m", "2 pounds", False),
+    ("2 mil millones de euros", "€2bn", True),
+    ("£500", "500 €", False),
+    ("£500", "500 libras", True),
+    ("5", "5 m de largo", True),
     ("33 días", "treinta y tres días", True),
     ("30 días", "treinta y tres días", False),
     ("250 days", "two hundred and fifty days", True),

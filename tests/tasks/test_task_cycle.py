@@ -122,3 +122,12 @@ def test_the_cycle_on_the_command_line(legajo):
     assert "> Correction: cards" in legajo("brief", "Route the lost card", "--department", "support").stdout
     assert "No task 2" in legajo("task", "show", 2, code=1).stderr
     legajo("task", "show", "two", code=2)
+
+
+def test_submitting_reads_documents_and_sources_as_check_does(legajo, tmp_path):
+    draft, source = tmp_path / "draft.html", tmp_path / "terms.md"
+    draft.write_text("<p>Pay within <b>45</b> days [1].</p>")
+    source.write_text("Customers pay within 30 days.")
+    legajo("task", "add", "Write a reminder")
+    assert '"45 days" is not in source [1]' in legajo("task", "submit", 1, draft, "--source", source, code=1).stdout
+    assert "no text" in legajo("task", "submit", 1, "-", stdin="", code=1).stderr

@@ -1,34 +1,51 @@
-"""`legajo check`."""
+"""`legajo check`, and how a command hands files to the gate."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from legajo.cli.common import AsJson, Seen, read_text, show, workspace
 from legajo.errors import InvalidInput
 
+if TYPE_CHECKING:
+    from legajo.tasks.gate.verdict import Verdict
+
 commands = typer.Typer()
+
+Output = Annotated[Path, typer.Argument(help="A document in any format that `add` reads, or - for standard input.")]
+Sources = Annotated[
+    list[Path] | None, typer.Option(help="The document that marker [1] stands for. Repeat it for [2], and so on.")
+]
 
 
 @commands.command()
 def check(
     ctx: typer.Context,
-    file: Annotated[Path, typer.Argument(help="A document in any format that `add` reads, or - for standard input.")],
+    file: Output,
     base: Annotated[list[str] | None, typer.Option("--base", "-b", help="Look for laws only in this base.")] = None,
     department: Seen = None,
     task: Annotated[str, typer.Option(help="What was asked for: for the judge and your own checks.")] = "",
-    source: Annotated[
-        list[Path] | None, typer.Option(help="The document that marker [1] stands for. Repeat it for [2], and so on.")
-    ] = None,
+    source: Sources = None,
     as_json: AsJson = False,
 ) -> None:
     """Check a document's legal references, quotations and figures. Exits with 1 if it is rejected."""
-    ws, output = workspace(ctx), _read(file)
-    if not output.strip():
+    ws, output = workspace(ctx), read_output(file)
+    verdict = ws.check(output, bases=base or None, department=department, task=task, sources=read_sources(source))
+    show_verdict(verdict, as_json)
+
+
+def read_output(file: Path) -> str:
+    if not (output := _read(file)).strip():
         raise InvalidInput(f"There is no text to check in {file}. Check the path.")
-    sources = {number: _read(path) for number, path in enumerate(source, 1)} if source else None
-    verdict = ws.check(output, bases=base or None, department=department, task=task, sources=sources)
+    return output
+
+
+def read_sources(files: list[Path] | None) -> dict[int, str] | None:
+    return {number: _read(file) for number, file in enumerate(files, 1)} if files else None
+
+
+def show_verdict(verdict: "Verdict", as_json: bool) -> None:
     show(verdict, as_json, str(verdict))
     if not verdict.passed:
         raise typer.Exit(1)

@@ -1,11 +1,11 @@
 """Commands for briefs and tasks."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from legajo.cli.common import AsJson, Department, Limit, Seen, read_text, show, workspace
+from legajo.cli.common import AsJson, Department, Limit, Seen, show, workspace
+from legajo.cli.gate import Output, Sources, read_output, read_sources, show_verdict
 from legajo.notices import notify
 
 if TYPE_CHECKING:
@@ -100,8 +100,9 @@ def show_(ctx: typer.Context, task_id: TaskId, as_json: AsJson = False) -> None:
 def submit(
     ctx: typer.Context,
     task_id: TaskId,
-    file: Annotated[Path, typer.Argument(help="The output, or - for standard input.")],
+    file: Output,
     used: Used = None,
+    source: Sources = None,
     model: Annotated[str | None, typer.Option(help="The model that wrote it, for its price.")] = None,
     input_tokens: int = 0,
     output_tokens: int = 0,
@@ -109,11 +110,15 @@ def submit(
 ) -> None:
     """Put an output through the gate, and record the attempt. Exits with 1 if it is rejected."""
     verdict = workspace(ctx).submit_attempt(
-        task_id, read_text(file), used or None, model=model, input_tokens=input_tokens, output_tokens=output_tokens
+        task_id,
+        read_output(file),
+        used or None,
+        sources=read_sources(source),
+        model=model,
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
     )
-    show(verdict, as_json, str(verdict))
-    if not verdict.passed:
-        raise typer.Exit(1)
+    show_verdict(verdict, as_json)
 
 
 @task_commands.command()

@@ -10,7 +10,7 @@ from legajo.knowledge import bases as base_records
 from legajo.operations.core import Operations, operation
 from legajo.tasks.gate import custom, lessons
 from legajo.tasks.gate.run import BUILT_IN, run
-from legajo.tasks.gate.verdict import Verdict
+from legajo.tasks.gate.verdict import Finding, Verdict, decide
 from legajo.text import fold
 
 if TYPE_CHECKING:
@@ -40,6 +40,9 @@ class GateOperations(Operations):
         if len(output) > MAX_OUTPUT_CHARS:
             raise LimitExceeded(f"The gate takes up to {MAX_OUTPUT_CHARS:,} characters. Check the output in parts.")
         services, scope = self._services, self._caller.scope(department)
+        if not output.strip():
+            empty = Finding(check="gate", message="The output is empty. Submit the work itself.")
+            return decide([empty], services.settings.gate.threshold)
         with self._reading() as connection:
             priorities = lessons.priorities(connection, scope, self._now())
             if bases is not None:

@@ -41,6 +41,7 @@ _UNITS = {
     "%": r"%|por ?ciento|por 100|por cien|per ?cent",
     "euros": r"€|eur|euros?",
     "dollars": r"\$|usd|dolar(?:es)?|dollars?",
+    "pounds": r"£|gbp|libras?|pounds?",
     "hours": r"horas?|hours?|h",
     "days": r"dias?|days?",
     "weeks": r"semanas?|weeks?",
@@ -51,7 +52,10 @@ _UNIT = re.compile(
     r"(?: ?\(\d{1,9}\)|\))?[ \n-]{0,3}(?:de |(?:working|business|calendar|primer[oa]s|ultim[oa]s|siguientes) )?"
     rf"(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?![a-z0-9])"
 )
-_SIGN_BEFORE = re.compile(r"(?:(€|\beur)|\$|\busd) ?$")
+_SIGN_BEFORE = re.compile(r"(?:(?P<euros>€|\beur)|(?P<dollars>\$|\busd)|(?P<pounds>£|\bgbp)) ?$")
+_SCALE = re.compile(rf" ({'|'.join(_SCALES)})\b")
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
+_SHORT_SCALE = re.compile(rf" ?({'|'.join(_SHORT_SCALES)})\b( ?[€$£])?")
 _ON_TO_THE_NEXT = re.compile(r" ?- ?| (?:a|y|o|to|and|or) ")
 _SAME_MEASURE = {"years": ("months", 12), "weeks": ("days", 7)}
 
@@ -118,22 +122,32 @@ def _numbers(text: str) -> Iterator[Quantity]:
     position = 0
     while token := _TOKEN.search(text, position):
         start, position = token.span()
+        if not (token["digits"] or token[0] in _WORDS):
+            continue
+        sign = _SIGN_BEFORE.search(text, max(0, start - 4), start)
         if token["digits"]:
-            values = _read_digits(token[0])
-            if (scale := _TOKEN.match(text, position + 1)) and scale[0] in _SCALES and text[position] == " ":
-                values, position = frozenset(value * _SCALES[scale[0]] for value in values), scale.end()
-        elif token[0] in _WORDS:
+            factor, position = _read_scale(text, position, money=bool(sign))
+            values = frozenset(value * factor for value in _read_digits(token[0]))
+        else:
             total, position = _read_words(text, token)
             values = frozenset([Decimal(total)])
-        else:
-            continue
         unit = ""
         if after := _UNIT.match(text, position):
             unit, position = list(_UNITS)[(after.lastindex or 1) - 1], after.end()
-        elif before := _SIGN_BEFORE.search(text, max(0, start - 4), start):
-            unit, start = "euros" if before[1] else "dollars", before.start()
+        elif sign:
+            unit, start = sign.lastgroup or "", sign.start()
         if values:
             yield Quantity(start, position, unit, values, spelled=not token["digits"])
+
+
+def _read_scale(text: str, position: int, *, money: bool) -> tuple[int, int]:
+    """What multiplies the digits before `position`, and where it ends. "5m" is a length, unless it is money."""
+    if (short := _SHORT_SCALE.match(text, position)) and (money or short[2]):
+        return _SHORT_SCALES[short[1]], short.end(1)
+    factor = 1
+    while factor < 10**9 and (scale := _SCALE.match(text, position)):
+        factor, position = factor * _SCALES[scale[1]], scale.end()
+    return factor, position
 
 
 def _read_digits(written: str) -> frozenset[Decimal]:

@@ -38,6 +38,20 @@ def test_each_full_page_fits_a_phone_and_shows_markup_as_text(open_tab, ws, cloc
         assert "<img src=x onerror=" in tab.locator("main").text_content() or path in ("/", "/search", "/chat"), path
 
 
+def test_a_wrong_address_and_too_large_an_upload_get_a_page(open_tab, open_workspace):
+    tab = open_tab(open_workspace("[server]\nmax_body_mb = 1"), refusals=True, locale="es-ES")
+    assert tab.goto("/eventos").status == 404
+    assert tab.locator("h1").text_content() == "Esta página no existe"
+    assert tab.goto("/v1/nothing").json()["error"]["type"] == "NotFound"
+    tab.goto("/events/7")
+    assert tab.get_by_role("alert").locator("code").text_content() == "legajo event list"
+    tab.goto("/bases")
+    tab.locator("[name=base]").fill("leyes")
+    tab.locator("[name=files]").set_input_files({"name": "a.md", "mimeType": "text/plain", "buffer": b"a" * 5_000_000})
+    tab.get_by_role("button", name="Subir").click()
+    assert "server.max_body_mb" in tab.get_by_role("alert").text_content()
+
+
 def test_the_keyboard_alone_logs_in_and_records_an_event(open_tab, ws):
     key = ws.add_key("ana", "agent")
     tab = open_tab(ws)

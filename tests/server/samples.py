@@ -40,3 +40,22 @@ SAMPLES = {
     "days": [0],
     "max_significance": [10],
 }
+_SKILL = "---\nname: alta\ndescription: Otra\n---\n1. Otro paso\n"
+# Where an operation means something else by a name. Each of these aims at one of legal's records.
+_OWN = {
+    "import_table": {
+        "filename": ["casos.csv"],
+        "content": [
+            f"id,description,department,resolution\ncaso-1,{TOPIC},legal,Otra\n",
+            f"id,description,status,resolution\ncaso-1,{TOPIC},done,Otra\n",
+        ],
+        "kind": ["tasks"],
+    },
+    "import_notes": {"texts": [{"caso.md": "otro", "legal/caso.md": "otro", "../legal/caso.md": "otro"}]},
+    "import_skills": {"texts": [{"alta/SKILL.md": _SKILL}, {"alta/SKILL.md": _SKILL.replace("alta", "legal/alta")}]},
+    "upload": {"name": ["caso.md"]},
+}
+
+
+def samples_of(operation):
+    return SAMPLES | _OWN.get(operation.name, {})

@@ -1,9 +1,12 @@
+import httpx2
 import pytest
 
 from legajo import Caller, Client
 from legajo.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound
 from legajo.server.identity import Doorkeeper
+from legajo.server.problems import without_places
 from legajo.server.run import listen
+from tests.live_server import serving
 
 EVENT = {"event_type": "alta", "department": "", "description": "Nuevo cliente."}
 
@@ -158,6 +161,45 @@ def test_a_profiles_key_follows_the_profile(ws, url):
         ws.delete_agent("ayuda")
         with pytest.raises(Forbidden, match="no longer exists"):
             bot.list_bases()
+
+
+def test_a_profiles_key_searches_within_its_policy(ws, url):
+    ws.add_texts("leyes", {f"{days}.md": f"El plazo es de {days} días." for days in range(4)}, wait=False)
+    ws.save_agent("ayuda", {"bases": ["leyes"], "search": {"count": {"max": 2}, "threshold": {"min": 0.5}}})
+    weak = "plazo de garantía de una lavadora averiada"
+    assert len(ws.search(weak, threshold=0)) == len(ws.search("plazo")) == 4
+    with Client(url, ws.add_key("bot", agent="ayuda").secret) as bot:
+        assert [len(bot.search("plazo", limit=limit)) for limit in (1, 1000, "1000")] == [1, 2, 2]
+        assert bot.search(weak, threshold=0) == []
+        assert bot.search("plazo", mode="hybrid", rerank=True) == ws.search("plazo", limit=2)
+        with pytest.raises(InvalidInput, match="limit"):
+            bot.search("plazo", limit="many")
+
+
+def test_no_reply_names_the_servers_folders(open_workspace, tmp_path):
+    model = f"model = '{tmp_path / 'no model'}'"
+    ws = open_workspace(f"[embedder]\n{model}\n[reranker]\n{model}\n[gate]\nchecks = ['missing:check']")
+    with serving(ws) as url, Client(url, secret := ws.add_key("bot").secret) as bot:
+        added = bot.add_texts("leyes", {"ley.md": "El plazo es de diez días."})
+        replies = [bot.find("plazo"), bot.build_brief("plazo"), bot.get_task(bot.start_task("plazo").id)]
+        page = httpx2.get(f"{url}/search?q=plazo", headers={"Authorization": f"Bearer {secret}"}, trust_env=False)
+        with pytest.raises(ConfigError, match="missing:check") as refused:
+            bot.check("El plazo es de diez días.")
+    assert all("Searched by keyword only" in repr(reply) for reply in [*replies, page.text])
+    assert tmp_path.name not in repr([added, replies, page.text, refused.value])
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ('There is no model folder "/srv/my models/e5". Correct it.', 'There is no model folder "…". Correct it.'),
+        ("Install it, or put it in /srv/acme, or C:\\acme.", "Install it, or put it in …, or …."),
+        ("The server at http://localhost:1/v1 did not answer.", "The server at … did not answer."),
+        ('The model "org/name" and/or http:// are wrong.', 'The model "org/name" and/or http:// are wrong.'),
+    ],
+)
+def test_paths_and_addresses_are_left_out_of_a_message(message, shown):
+    assert without_places(message) == shown
 
 
 def test_a_login_ends_when_closed_expired_or_revoked(ws, clock):

@@ -1,6 +1,7 @@
 """Every route and tool, with no key, a reader's key and another department's."""
 
 import base64
+from collections import defaultdict
 from io import BytesIO
 from itertools import product
 from zipfile import ZipFile
@@ -14,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from legajo import Caller
 from legajo.operations.core import OPERATIONS
 from legajo.operations.wire import served
-from tests.server.samples import REFS, SAMPLES, TOPIC
+from tests.server.samples import REFS, SAMPLES, TOPIC, samples_of
 
 MARKER = "zq7marker"
 SECRET = f"La {TOPIC} es {MARKER}."
@@ -47,11 +48,11 @@ def legal(ws, clock):
 
 def bodies(operation):
     """Every combination of the required arguments, and then each optional one in turn."""
-    parameters = operation.signature.parameters
+    parameters, samples = operation.signature.parameters, samples_of(operation)
     required = [name for name, p in parameters.items() if p.default is p.empty]
-    assert set(required) <= SAMPLES.keys(), f"Add a sample for each required argument of {operation.name}."
-    plain = [dict(zip(required, values, strict=True)) for values in product(*(SAMPLES[name] for name in required))]
-    optional = [{name: value} for name in parameters if name not in required for value in SAMPLES.get(name, ())]
+    assert set(required) <= samples.keys(), f"Add a sample for each required argument of {operation.name}."
+    plain = [dict(zip(required, values, strict=True)) for values in product(*(samples[name] for name in required))]
+    optional = [{name: value} for name in parameters if name not in required for value in samples.get(name, ())]
     for body in plain + [plain[0] | one for one in optional]:
         as_bytes = [name for name in body if parameters[name].annotation is bytes]
         yield body | {name: base64.b64encode(body[name].encode()).decode() for name in as_bytes}
@@ -131,6 +132,14 @@ def test_the_walk_covers_every_documented_route(http):
     walked = {route for writes in (False, True) for route, _ in calls(writes=writes)}
     assert walked - {"/dify/retrieval"} == {path for path in documented if path.startswith("/v1/")}
     assert {f"/v1/{name}" for name, operation in OPERATIONS.items() if not operation.local} <= walked
+
+
+def test_the_samples_get_past_every_writes_checks(legal, http_as):
+    """Otherwise a refusal in the walks below could be for a bad argument, and say nothing of scope."""
+    http, statuses = http_as(legal), defaultdict(set)
+    for route, request in calls(writes=True):
+        statuses[route].add(http.post(route, **request).status_code)
+    assert [route for route, seen in statuses.items() if seen == {422}] == []
 
 
 def test_an_operation_on_paths_has_no_route(http):

@@ -11,11 +11,15 @@ from legajo.errors import InvalidInput
 from legajo.notices import collecting
 from legajo.operations.core import Operation
 from legajo.operations.wire import DEFAULT_PAGE, MAX_PAGE, is_paged, reply_model, served
+from legajo.search.hits import SearchResult
 from legajo.server.arguments import arguments_of, json_body, positioned
 from legajo.server.context import identify, server_of
 from legajo.server.idempotency import once
 from legajo.server.identity import Identity
 from legajo.server.lanes import lane_of
+from legajo.server.problems import without_places
+from legajo.tasks.brief.records import Brief
+from legajo.tasks.records import TaskRecord
 from legajo.text import storable
 from legajo.workspace import Memory
 
@@ -29,8 +33,18 @@ def install(app: FastAPI) -> None:
 
 
 def reply_to(operation: Operation, result: object, notices: list[str], **paging: int | None) -> bytes:
+    result = _without_places(result)
     reply = reply_model(operation).model_construct(None, result=result, notices=list(map(storable, notices)), **paging)
     return reply.model_dump_json().encode()
+
+
+def _without_places(result: object) -> object:
+    """A search's notices say why a model did not load, and a brief keeps those of its searches."""
+    if isinstance(result, SearchResult | Brief):
+        return result.model_copy(update={"notices": list(map(without_places, result.notices))})
+    if isinstance(result, TaskRecord):
+        return result.model_copy(update={"brief": _without_places(result.brief)})
+    return result
 
 
 def _endpoint(operation: Operation) -> Callable[[Request], Awaitable[Response]]:

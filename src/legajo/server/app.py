@@ -9,7 +9,7 @@ from fastapi import FastAPI
 from starlette.routing import Route
 
 from legajo.operations.background import Background
-from legajo.server import api, dify, health, openapi, problems, streaming, uploads
+from legajo.server import api, dify, health, openapi, refusals, streaming, uploads
 from legajo.server.context import Server
 from legajo.server.guard import Guard
 from legajo.server.identity import Doorkeeper
@@ -36,7 +36,7 @@ def create_app(workspace: Workspace, *, loopback: bool = True, background: bool 
     app = FastAPI(title="Legajo", version=version("legajo"), lifespan=lifespan, docs_url=None, redoc_url=None)
     app.state.server = Server(workspace, Doorkeeper(workspace, loopback=loopback), loopback, upkeep)
     app.state.metrics = health.Metrics()
-    problems.install(app)
+    refusals.install(app)
     api.install(app)
     app.include_router(health.router)
     app.include_router(uploads.router)

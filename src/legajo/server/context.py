@@ -41,6 +41,11 @@ async def identify(request: Request) -> Identity:
     return identity
 
 
+def is_for_programs(request: Request) -> bool:
+    """The routes that take a bearer key and answer an error with the API's JSON."""
+    return request.scope["path"].partition("/")[2].partition("/")[0] in ("v1", "mcp", "metrics")
+
+
 def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from legajo.config import Share, describe_invalid
 from legajo.errors import Forbidden, InvalidInput, LegajoError, NotFound
 from legajo.notices import collecting
+from legajo.operations.core import OPERATIONS
 from legajo.operations.search import Limit
 from legajo.search.hits import Hit
 from legajo.server.context import identify, server_of
@@ -69,21 +70,15 @@ def _search(identity: Identity, body: bytes) -> list[dict[str, Any]]:
         asked = _Retrieval.model_validate_json(body)
     except ValidationError as error:
         raise InvalidInput(describe_invalid(error)) from None
+    arguments = {
+        "bases": [asked.knowledge_id],
+        "limit": asked.retrieval_setting.top_k,
+        "threshold": asked.retrieval_setting.score_threshold,
+        "metadata": _wanted(asked.metadata_condition or _Conditions()),
+    }
     with collecting():
-        options = _options(identity, asked.retrieval_setting)
-        metadata = _wanted(asked.metadata_condition or _Conditions())
-        found = identity.workspace.find(asked.query, bases=[asked.knowledge_id], metadata=metadata, **options)
+        found = identity.workspace.find(asked.query, **identity.confine(OPERATIONS["find"], arguments))
     return [_record(hit) for hit in found.hits]
-
-
-def _options(identity: Identity, setting: _Setting) -> dict[str, Any]:
-    """A key that is bound to an agent keeps to its retrieval policy."""
-    if not identity.agent:
-        return {"limit": setting.top_k, "threshold": setting.score_threshold}
-    policy = identity.workspace.get_agent(identity.agent).settings.search
-    threshold = policy.threshold.default if setting.score_threshold is None else setting.score_threshold
-    bounded = {"limit": min(setting.top_k, policy.count.max), "threshold": max(threshold, policy.threshold.min)}
-    return bounded | policy.model_dump(include={"mode", "rerank", "graph"})
 
 
 def _wanted(given: _Conditions) -> dict[str, str]:

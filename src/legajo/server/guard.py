@@ -9,12 +9,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from legajo.config import ServerSettings
 from legajo.errors import Forbidden, LegajoError, LimitExceeded
-from legajo.server.context import host_name, identify, is_loopback, server_of
-from legajo.server.problems import refusal
+from legajo.server.context import host_name, identify, is_for_programs, is_loopback, server_of
+from legajo.server.refusals import refusal
 
 _PROBES = ("/healthz", "/readyz")
-# The pages and the routes with an error shape of their own identify their callers themselves.
-_KEYED = ("v1", "mcp", "metrics")
 
 
 class Guard:
@@ -37,21 +35,23 @@ class Guard:
 
     async def _refusal(self, request: Request) -> Response | None:
         if not self._serves(request):
-            return refusal(Forbidden("This server does not answer to that host name. Add it to server.allowed_hosts."))
+            unknown = Forbidden("This server does not answer to that host name. Add it to server.allowed_hosts.")
+            return refusal(request, unknown)
         if self._is_cross_site(request):
-            return refusal(Forbidden("This server refuses requests that another site's page makes."))
+            return refusal(request, Forbidden("This server refuses requests that another site's page makes."))
         asker, unidentified = request.client.host if request.client else "", None
-        if request.scope["path"].partition("/")[2].partition("/")[0] in _KEYED:
+        # The pages and the routes with an error shape of their own identify their callers themselves.
+        if is_for_programs(request):
             try:
                 asker = (await identify(request)).caller.name
             except LegajoError as error:
-                unidentified = refusal(error)
+                unidentified = refusal(request, error)
         if wait := self._wait_for(asker):
             most = f"{self._settings.requests_per_minute:,} requests a minute is the most for one caller"
             slower = LimitExceeded(f"{most}. Wait {wait} seconds, or raise server.requests_per_minute.")
-            return refusal(slower, 429, {"Retry-After": str(wait)})
+            return refusal(request, slower, 429, {"Retry-After": str(wait)})
         if int(request.headers.get("content-length", 0)) > self._max_bytes:
-            return unidentified or refusal(LimitExceeded(self._too_large))
+            return unidentified or refusal(request, LimitExceeded(self._too_large))
         return unidentified
 
     def _serves(self, request: Request) -> bool:

@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
+from pydantic import BaseModel, ValidationError
 from sqlalchemy import ColumnElement, select
 
 from legajo.access import Caller
 from legajo.agent.profiles import DEFAULT_AGENT, agent_name
-from legajo.errors import Forbidden, NotFound
+from legajo.config import AgentSettings, RetrievalPolicy, Share, describe_invalid
+from legajo.errors import Forbidden, InvalidInput, NotFound
 from legajo.operations.core import Operation
 from legajo.operations.keys import LIVE, Key, secret_digest, stored
+from legajo.operations.search import Limit
 from legajo.server.problems import Unidentified
 from legajo.storage.tables.keys import keys, logins
 from legajo.workspace import Workspace
@@ -27,7 +30,8 @@ class Identity:
     """Acting as the key's holder."""
     key: Key | None = None
     """None on a loopback server that has no keys."""
-    reads_memory: bool = True
+    settings: AgentSettings | None = None
+    """Those of the profile that the key is bound to."""
 
     @property
     def caller(self) -> Caller:
@@ -46,15 +50,37 @@ class Identity:
 
     def confine(self, operation: Operation, arguments: dict[str, Any]) -> dict[str, Any]:
         """The arguments, held to what a profile sets and a caller's scope cannot express."""
-        if self.agent and operation.name in _AS_AN_AGENT:
-            arguments = arguments | {"agent": self.profile(arguments.get("agent"))}
-        if self.reads_memory:
+        if self.settings is None:
             return arguments
-        if operation.name not in _WITHOUT_MEMORY:
+        reads_memory = self.settings.memory != "off"
+        if not reads_memory and operation.name not in _WITHOUT_MEMORY:
             raise Forbidden(f'The agent "{self.agent}" has its memory off, so its key can only ask, search and read.')
-        if operation.name == "find":
-            return arguments | {"layers": ["documents"] if arguments.get("bases") is None else None}
-        return arguments
+        if operation.name in _AS_AN_AGENT:
+            return arguments | {"agent": self.profile(arguments.get("agent"))}
+        if operation.name != "find":
+            return arguments
+        if not reads_memory:
+            arguments = arguments | {"layers": ["documents"] if arguments.get("bases") is None else None}
+        return arguments | _within(self.settings.search, arguments)
+
+
+class _Bounded(BaseModel):
+    limit: Limit | None = None
+    threshold: Share | None = None
+
+
+def _within(policy: RetrievalPolicy, arguments: dict[str, Any]) -> dict[str, Any]:
+    """A search's options, as `knowledge_search` would set them."""
+    try:
+        asked = _Bounded.model_validate(arguments)
+    except ValidationError as error:
+        raise InvalidInput(describe_invalid(error)) from None
+    threshold = policy.threshold.default if asked.threshold is None else asked.threshold
+    return {
+        "limit": min(asked.limit or policy.count.default, policy.count.max),
+        "threshold": max(threshold, policy.threshold.min),
+        **policy.model_dump(include={"mode", "rerank", "graph"}),
+    }
 
 
 class Doorkeeper:
@@ -117,4 +143,4 @@ class Doorkeeper:
             None if every_department else (settings.department,),
             None if profile.every_base else tuple(settings.bases),
         )
-        return Identity(self._workspace.acting_as(caller), key, settings.memory != "off")
+        return Identity(self._workspace.acting_as(caller), key, settings)

@@ -1,20 +1,21 @@
 """The one shape in which the API reports an error."""
 
 import logging
-from collections.abc import Mapping
+import re
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
-from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from legajo import errors
 from legajo.errors import Forbidden, InvalidInput, LegajoError, LimitExceeded, NotFound, StorageError
-from legajo.operations.replies import StillRunning
 from legajo.text import storable
 
+_PLACE = re.compile(
+    r"""(?<=") (/|[A-Z]:\\) [^"]+                   # a path in quotes, which may have spaces
+    | ( (?<![^\s(']) (/|[A-Z]:\\) | https?:// )     # or a bare path or address,
+      [\w.\[] [^\s"')]* (?<![.,:;])                 # without the punctuation after it
+    """,
+    re.VERBOSE,
+)
 _log = logging.getLogger("legajo")
 
 
@@ -56,38 +57,12 @@ def described(error: LegajoError) -> ErrorReply:
         # The cause names the server's paths or its database's address.
         _log.error("%s", message)
         message = "The server could not use its storage, and its log says why. What was stored is whole. Try again."
+    elif isinstance(error, errors.ConfigError | errors.ModelError) and _PLACE.search(message):
+        _log.error("%s", message)
+        message = without_places(message)
     return ErrorReply(error=Problem(type=public.__name__, message=message))
 
 
-def refusal(error: LegajoError, status: int | None = None, headers: Mapping[str, str] | None = None) -> JSONResponse:
-    if isinstance(error, Unidentified):
-        headers = {"WWW-Authenticate": "Bearer"}
-    elif isinstance(error, StillRunning | StorageError):
-        headers = {"Retry-After": "1"}
-    return JSONResponse(described(error).model_dump(), status or status_of(error), headers)
-
-
-def install(app: FastAPI) -> None:
-    @app.exception_handler(LegajoError)
-    async def refused(request: Request, error: LegajoError) -> JSONResponse:
-        return refusal(error)
-
-    @app.exception_handler(HTTPException)
-    async def not_routed(request: Request, error: HTTPException) -> JSONResponse:
-        kind = {401: Forbidden, 403: Forbidden, 404: NotFound, 413: LimitExceeded}.get(error.status_code, InvalidInput)
-        hint = " The routes and their methods are in /openapi.json." if error.status_code in (404, 405) else ""
-        return refusal(kind(f"{str(error.detail).rstrip('.')}.{hint}"), error.status_code, error.headers)
-
-    @app.exception_handler(RequestValidationError)
-    async def invalid(request: Request, error: RequestValidationError) -> JSONResponse:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
-        return refusal(InvalidInput("; ".join(faults) + "."))
-
-    @app.exception_handler(ClientDisconnect)
-    async def cut_off(request: Request, error: ClientDisconnect) -> JSONResponse:
-        return refusal(InvalidInput("The request ended before its body did. Send it again."))
-
-    @app.exception_handler(Exception)
-    async def failed(request: Request, error: Exception) -> JSONResponse:
-        # Starlette raises it again after this reply, and so it reaches the log.
-        return refusal(LegajoError("The server failed, and its log has the cause."))
+def without_places(message: str) -> str:
+    """For a message about the server's settings or models, whose paths and addresses are its owner's business."""
+    return _PLACE.sub("…", message)

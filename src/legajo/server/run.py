@@ -15,11 +15,11 @@ import uvicorn
 
 from legajo.errors import ConfigError
 from legajo.files import replace_file
+from legajo.integrations.claude_code.link import ADDRESS_FILE
 from legajo.server.app import create_app
 from legajo.server.context import is_loopback
 from legajo.workspace import Workspace
 
-ADDRESS_FILE = ".server.json"
 STOP_SECONDS = 10
 KEEP_ALIVE_SECONDS = 75
 

@@ -21,8 +21,10 @@ def decisions(visit: Visit) -> Response:
 
 @page("/decisions/{id}")
 def decision(visit: Visit) -> Response:
-    found = visit.ws.memory.get_decision(visit.params.whole("id"))
-    return visit.show("decision.html", decision=found, history=visit.ws.memory.history(found.ref))
+    memory = visit.ws.memory
+    found = memory.get_decision(visit.params.whole("id"))
+    due = any(each.id == found.id for each in memory.get_pending_reviews(department=found.department))
+    return visit.show("decision.html", decision=found, due=due, history=memory.history(found.ref))
 
 
 @action

@@ -16,12 +16,19 @@ if TYPE_CHECKING:
 
 OPENING_CHARS = 400
 _MARKER = re.compile(r"([\[【]\^?[0-9][0-9 ,;–-]{0,200}[\]】])")
+_COMMAND = re.compile(r"`([^`]+)`")
 _NUMBER = re.compile(r"([0-9]+)")
 _BLOCKS = ("paragraph_open", "heading_open", "tr_open", "list_item_open", "fence")
 
 
 def formatted(text: str) -> Markup:
     return _html(_parser().parse(text))
+
+
+def message(text: str) -> Markup:
+    """One of the library's, which puts commands between backticks."""
+    pieces = enumerate(_COMMAND.split(text))
+    return Markup().join(Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in pieces)
 
 
 def opening(text: str) -> str:

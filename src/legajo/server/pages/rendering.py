@@ -39,6 +39,7 @@ def environment(code: str) -> Environment:
         "link": links.to_ref,
         "passage_link": links.to_passage,
         "prose": prose.formatted,
+        "message": prose.message,
         "opening": prose.opening,
         "answer": prose.answer,
         "shorten": shorten,

@@ -1,6 +1,6 @@
 """How a page is served. Every form posts to the page that it is on, so a refusal is shown in place."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -74,6 +74,16 @@ def endpoint(served: Page) -> Callable[[Request], Awaitable[Response]]:
         return response
 
     return serve
+
+
+def refusal_page(request: Request, error: LegajoError, status: int, headers: Mapping[str, str]) -> Response:
+    """For a request that reached no page, or broke one. It asks the database nothing."""
+    visit = Visit(request)
+    visit.error = error
+    response = visit.show("refusal.html", status=status)
+    response.status_code = status
+    response.headers.update({**HEADERS, **headers})
+    return response
 
 
 async def _respond(served: Page, visit: Visit) -> Response:

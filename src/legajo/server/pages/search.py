@@ -9,6 +9,7 @@ from legajo.errors import InvalidInput, ModelError, NotFound
 from legajo.search.hits import SearchResult
 from legajo.server.pages.routing import page
 from legajo.server.pages.visit import Visit
+from legajo.server.problems import without_places
 
 DEFAULT_LIMIT = 10
 
@@ -20,6 +21,7 @@ def search(visit: Visit) -> Response:
         result = _find(visit) if visit.query.optional("q") else None
     except (InvalidInput, NotFound, ModelError) as error:
         visit.error = error
+    visit.notices += map(without_places, result.notices if result else ())
     has_options = any(map(visit.query.optional, ("mode", "rerank", "graph", "threshold", "limit")))
     return visit.show("search.html", result=result, bases=visit.ws.list_bases(), has_options=has_options)
 

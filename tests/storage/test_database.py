@@ -3,19 +3,20 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import event, select
 
 from legajo.search.index import postings
 from legajo.storage.queries import get_fact, set_fact
 from legajo.storage.tables.core import changes, history
 from legajo.storage.tables.knowledge import bases
+from legajo.storage.tables.memory import events
 
 
 def test_many_can_create_and_search_one_workspace_at_once(open_workspace):
     def first_use(number):
         ws = open_workspace()
-        event = ws.memory.log_event("step", "", f"marker{number}")
-        return ws.search(f"marker{number}", mode="keyword", rerank=False, threshold=0)[0].ref == f"event:{event}"
+        logged = ws.memory.log_event("step", "", f"marker{number}")
+        return ws.search(f"marker{number}", mode="keyword", rerank=False, threshold=0)[0].ref == f"event:{logged}"
 
     with ThreadPoolExecutor(6) as pool:
         assert all(pool.map(first_use, range(6)))
@@ -78,3 +79,23 @@ def test_postings_take_any_term_and_any_count(ws):
         found = postings.read(connection, [long, "often"], 9001)
     assert sorted(found[long][0]) == [0, 9000]
     assert sorted(zip(*found["often"], strict=True)) == [(0, 65535), (200, 65535), (9000, 65535)]
+
+
+@pytest.mark.folder_only
+def test_the_newest_events_of_a_department_are_found_without_reading_its_others(ws):
+    database, steps = ws._services.database, Counter()
+
+    @event.listens_for(database.engine, "checkout")
+    def count_steps(connection, *_):
+        connection.set_progress_handler(lambda: steps.update(["taken"]), 100)
+
+    def steps_after_adding(count):
+        row = {"event_type": "step", "department": "legal", "description": "", "significance": 5, "data": {}}
+        with ws._writing() as tx:
+            tx.create_many("event", events, [row | {"at": tx.now, "failure": False}] * count)
+        steps.clear()
+        assert len(ws.memory.get_recent_events(department="legal")) == 20
+        return steps["taken"]
+
+    few = steps_after_adding(100)
+    assert steps_after_adding(2000) < 2 * few

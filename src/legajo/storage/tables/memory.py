@@ -19,6 +19,8 @@ events = memory_table(
     required("repeats", Integer, default=1),
     Index(None, "department", "key", unique=True),
     Index(None, "significance", "at"),
+    # A department's newest come in order, and those of too little significance are passed over unread.
+    Index(None, "department", "at", "id", "significance"),
 )
 
 notes = memory_table(

@@ -105,6 +105,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index("ix_events_at", "events", ["at"])
+    op.create_index("ix_events_department_at_id_significance", "events", ["department", "at", "id", "significance"])
     op.create_index("ix_events_department_key", "events", ["department", "key"], unique=True)
     op.create_index("ix_events_significance_at", "events", ["significance", "at"])
     op.create_table(

@@ -1,6 +1,7 @@
 import errno
 import hashlib
 import json
+import re
 import sqlite3
 import threading
 import zipfile
@@ -214,3 +215,17 @@ def test_no_copy_is_put_among_the_notes(ws, root, how):
 def test_a_folder_is_no_backup(ws, tmp_path):
     with pytest.raises(InvalidInput, match="legajo import"):
         ws.restore(ws.export(tmp_path / "export").target)
+
+
+@pytest.mark.folder_only
+@pytest.mark.parametrize("how", ["backup", "migrate"])
+def test_damage_in_the_original_is_not_blamed_on_the_copy(ws, root, open_workspace, tmp_path, how):
+    ws.close()
+    with closing(sqlite3.connect(root / "legajo.db")) as connection:
+        where = "SELECT (rootpage - 1) * page_size FROM sqlite_master, pragma_page_size WHERE name = 'decisions'"
+        (start,) = connection.execute(where).fetchone()
+    with (root / "legajo.db").open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 100)
+    with pytest.raises(StorageError, match=re.escape(f"{root / 'legajo.db'} is damaged")):
+        getattr(open_workspace(), how)(tmp_path / "copy")

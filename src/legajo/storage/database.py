@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url, text
+from sqlalchemy import URL, Connection, Engine, ExceptionContext, create_engine, event, exc, make_url, text
 
 from legajo.errors import ConfigError, LegajoError, LimitExceeded, StorageError
 from legajo.storage.tables import metadata
@@ -30,6 +30,10 @@ class Database:
         self.engine = engine
         self.label = label
         self._threads = threading.RLock()
+
+        @event.listens_for(engine, "handle_error")
+        def claim(context: ExceptionContext) -> None:
+            vars(context.original_exception)["database"] = self
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -84,7 +88,10 @@ class Database:
         except Timeout as error:
             raise self._busy() from error
         except exc.DBAPIError as error:
-            raise self._explain(error.orig or error) from error
+            cause = error.orig or error
+            # While rows are copied, one database's error passes through the other's transaction.
+            failed: Database = getattr(cause, "database", self)
+            raise failed._explain(cause) from error
         except (OSError, sqlite3.Error) as error:
             raise self._explain(error) from error
 

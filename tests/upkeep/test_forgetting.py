@@ -260,3 +260,19 @@ def test_the_name_of_a_file_followed_on_its_own_goes_too(ws, tmp_path):
     assert tables_holding(ws) == []
     ws.add("casos", tmp_path / "xilofonte.md")
     assert [document.path for document in ws.list_documents()] == ["otro.md"]
+
+
+@pytest.mark.parametrize("followed", ["casos", "casos/Xilofonte.md"])
+def test_forgetting_a_name_reaches_what_points_to_a_deleted_file(ws, root, tmp_path, followed, legajo):
+    (tmp_path / "casos").mkdir()
+    (tmp_path / "casos/otro.md").write_text("Otro caso")
+    (tmp_path / "casos/Xilofonte.md").write_text(SECRET, "utf-8")
+    ws.add("casos", tmp_path / followed)
+    with ws.task("La declaración del testigo en el expediente") as task:
+        task.submit("Anotada", used=["document:casos/Xilofonte.md"])
+        task.finish(True)
+    (tmp_path / "casos/Xilofonte.md").unlink()
+    ws.sync()
+    assert "Add --yes" in legajo("forget", "--mentioning", "Xilofonte").stdout
+    assert ws.forget(mentioning="Xilofonte").refs == []
+    assert (tables_holding(ws), files_holding(root, "xilofont"), ws.get_task(1).status) == ([], [], "succeeded")

@@ -33,7 +33,8 @@ def forget(
         found = ws.list_mentions(mentioning)
         lines = [*refs, *(f"{mention.ref}  {mention.excerpt}" for mention in found)]
         closing = f"{len(lines):,} in all. Nothing was deleted: add --yes to forget them, or name some by their refs."
-        show(found, as_json, "\n".join([*lines, closing]) if lines else f'Nothing mentions "{mentioning}".')
+        none = f'No record mentions "{mentioning}". Add --yes to clear it from old briefs and free space too.'
+        show(found, as_json, "\n".join([*lines, closing]) if lines else none)
         return
     if not yes:
         if not refs:

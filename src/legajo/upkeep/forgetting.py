@@ -18,7 +18,7 @@ from legajo.storage.queries import batches
 from legajo.storage.tables import knowledge
 from legajo.storage.transaction import Transaction
 from legajo.tasks import erasure
-from legajo.upkeep import derived, kinds, texts
+from legajo.upkeep import derived, kinds, mentions, texts
 from legajo.upkeep.kinds import Item
 from legajo.upkeep.mentions import Name
 from legajo.upkeep.place import Place
@@ -32,7 +32,7 @@ _MIN_QUESTION_WORDS = 2
 
 
 def forget(tx: Transaction, place: Place, caller: Caller, refs: Sequence[str], name: Name | None) -> Forgotten:
-    """All of `refs` or, if one is unknown or not the caller's, none. With a `name`, briefs stop mentioning it too."""
+    """All of `refs` or, if one is unknown or not the caller's, none. A `name` also leaves briefs and pointers."""
     connection = tx.connection
     known = {item.ref: item for item in kinds.items(connection, Scope())}
     visible = known if caller.unrestricted else {item.ref: item for item in kinds.items(connection, caller.scope())}
@@ -43,8 +43,12 @@ def forget(tx: Transaction, place: Place, caller: Caller, refs: Sequence[str], n
     steps = derived.steps_from(connection, gone)
     files = list(_source_files(connection, place.root, ids["document"])) if caller.unrestricted else []
     gone_refs = {*(item.ref for item in gone), *_former_refs(connection, gone, known)}
+    if name:
+        gone_refs |= mentions.in_pointers(connection, caller.scope(), name) - known.keys()
 
     _erase(tx, ids, gone_refs)
+    if name and caller.unrestricted:
+        _unfollow_deleted_files(connection, name)
     staying = {(item.kind, item.id): item for item in known.values() if item.ref not in gone_refs}
     in_reach = {key: item for key, item in staying.items() if _could_have_copied(item, caller)}
     traces = Traces(tx, derived.Refs(gone_refs), Quotes(said), in_reach)
@@ -129,6 +133,14 @@ def _erase_documents(tx: Transaction, ids: Sequence[int]) -> None:
         followed = tx.connection.scalars(own.where(knowledge.documents.c.id.in_(batch))).all()
         documents.forget(tx, batch)
         tx.connection.execute(origins.delete().where(origins.c.id.in_(followed)))
+
+
+def _unfollow_deleted_files(connection: Connection, name: Name) -> None:
+    origins = knowledge.origins
+    empty = select(origins).outerjoin(knowledge.documents).where(knowledge.documents.c.id.is_(None))
+    for origin in connection.execute(empty.where(~origins.c.is_folder)).all():
+        if name.excerpt(Path(origin.path).name):
+            connection.execute(origins.delete().where(origins.c.id == origin.id))
 
 
 def _remove_files(folder: Path, names: Sequence[str]) -> None:

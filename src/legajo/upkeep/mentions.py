@@ -2,13 +2,17 @@
 
 import json
 import re
+from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from legajo.access import Scope
 from legajo.errors import InvalidInput
+from legajo.storage.queries import within
+from legajo.storage.tables.memory import events
+from legajo.storage.tables.tasks import attempts, credit, tasks
 from legajo.text import fold, one_line
 from legajo.upkeep import kinds, texts
 from legajo.upkeep.records import Mention
@@ -44,11 +48,32 @@ def find(connection: Connection, scope: Scope, name: Name) -> list[Mention]:
     items = {(item.kind, item.id): item for item in kinds.items(connection, scope)}
     excerpts: dict[tuple[str, int], str] = {}
     for kind in kinds.TABLES:
-        for item_id, _, value in chain(texts.present(connection, kind), texts.past(connection, kind)):
+        for item_id, value in _values(connection, kind):
             key = kind, item_id
             if key in items and key not in excerpts and (excerpt := name.excerpt(_flat(value))):
                 excerpts[key] = excerpt
     return [Mention(ref=item.ref, excerpt=excerpts[key]) for key, item in items.items() if key in excerpts]
+
+
+def in_pointers(connection: Connection, scope: Scope, name: Name) -> set[str]:
+    """The refs that have the name and that records point to. A deleted file lives on in them."""
+    own_tasks = within(scope, tasks.c.department)
+    holders = (
+        select(events.c.links).where(within(scope, events.c.department)),
+        select(tasks.c.credited).where(own_tasks),
+        select(attempts.c.used).join(tasks).where(own_tasks),
+    )
+    refs = {ref for query in holders for held in connection.scalars(query) for ref in held or ()}
+    if scope == Scope():
+        refs.update(connection.scalars(select(credit.c.ref)))
+    return {ref for ref in refs if name.excerpt(ref.partition(":")[2])}
+
+
+def _values(connection: Connection, kind: str) -> Iterator[tuple[int, Any]]:
+    for item_id, _, value in chain(texts.present(connection, kind), texts.past(connection, kind)):
+        yield item_id, value
+    if kind == "task":  # an imported ticket's agent is a person
+        yield from ((task.id, task.agent) for task in connection.execute(select(tasks.c.id, tasks.c.agent)).all())
 
 
 def _flat(value: Any) -> str:

@@ -30,5 +30,6 @@ def read_query(data):
         assert all(read(query))
 
 
-atheris.Setup(sys.argv, read_query)
-atheris.Fuzz()
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, read_query)
+    atheris.Fuzz()

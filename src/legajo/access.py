@@ -66,6 +66,11 @@ class Caller:
     def unrestricted(self) -> bool:
         return self.departments is None and self.bases is None
 
+    @property
+    def runs_workspace(self) -> bool:
+        """Only such a caller is told the machine's paths and addresses."""
+        return self.role == "admin" and self.unrestricted
+
     def require(self, role: Role) -> None:
         if _ROLES.index(self.role) < _ROLES.index(role):
             raise Forbidden(f"This needs the role {role}, and {self.name} has the role {self.role}.")

@@ -13,14 +13,10 @@ from legajo.operations.core import Operations, operation
 from legajo.operations.search import SearchOperations
 from legajo.search.hits import SearchResult
 from legajo.tasks.brief.records import Brief
-from legajo.text import estimate_tokens, shorten
+from legajo.text import estimate_tokens
 
 Budget = Annotated[int, Field(ge=0, le=1_000_000)]
 Bases = Sequence[str] | str | None
-SEARCHED_CHARS = 2000
-MOST_PASSAGES = 3
-# A passage seldom answers a task as it would a question, so it is held to a share of the search's threshold.
-SHARE_OF_THRESHOLD = 0.25
 
 
 class BriefOperations(Operations):
@@ -74,27 +70,28 @@ class BriefOperations(Operations):
     def _assemble(
         self, task: str, department: str | None, budget: int, bases: Bases, memory: bool, count: Callable[[str], int]
     ) -> Brief:
+        from legajo.tasks.brief import documents, parts
         from legajo.tasks.brief.assembly import assemble
         from legajo.tasks.brief.labels import language_of
         from legajo.tasks.brief.recall import Recall
 
-        task = shorten(without_briefs(task).strip(), SEARCHED_CHARS)
+        task = parts.abridged(without_briefs(task).strip())
         if not task:
             raise InvalidInput("The task is empty. Say in a sentence what is to be done.")
         services, scope = self._services, self._caller.scope(department)
-        documents = self._passages(task, department, bases)
-        language = language_of(task, services.settings.languages)
-        recall = Recall(task, scope, self._now(), language, services.settings, services.database, services.searcher)
-        return assemble(recall, department and department_name(department), documents, budget, count, memory=memory)
-
-    def _passages(self, task: str, department: str | None, bases: Bases) -> SearchResult:
-        """Notices the files edited by hand, too."""
         with self._reading() as connection:
             named = [bases] if isinstance(bases, str) else bases
-            visible = [row.name for row in base_records.visible(connection, self._caller.scope(department), named)]
-        if not visible:
-            self._services.notebook.scan()
-            return SearchResult(hits=[])
-        threshold = SHARE_OF_THRESHOLD * self._services.settings.search.threshold
-        search = SearchOperations(self._services, self._caller)
-        return search.find(task, bases=visible, department=department, limit=MOST_PASSAGES, threshold=threshold)
+            visible = [row.name for row in base_records.visible(connection, scope, named)]
+        if visible:
+            search = SearchOperations(services, self._caller)
+            searched = search.find(task, bases=visible, department=department, limit=documents.SEARCHED, threshold=0)
+        else:
+            services.notebook.scan()  # a search would have noticed the notes edited by hand
+            searched = SearchResult(hits=[])
+        settings = services.settings
+        language = language_of(task, settings.languages)
+        recall = Recall(
+            task, scope, frozenset(visible), self._now(), language, settings, services.database, services.searcher
+        )
+        brief = assemble(recall, department and department_name(department), searched, budget, count, memory=memory)
+        return brief.model_copy(update={"notices": self._notices_for_caller(brief.notices)})

@@ -1,7 +1,7 @@
 """What makes a method an operation: checked arguments, a role, and an entry in the list that the server serves."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -88,6 +88,11 @@ class Operations:
 
     def _now(self) -> datetime:
         return parse_time(self._services.clock())
+
+    def _notices_for_caller(self, notices: Iterable[str]) -> list[str]:
+        """A notice's first sentence is its effect. The rest is the cause, which may name paths and addresses."""
+        told = notices if self._caller.runs_workspace else ("".join(each.partition(". ")[:2]) for each in notices)
+        return list(dict.fromkeys(each.strip() for each in told))
 
     def _reading(self) -> AbstractContextManager[Connection]:
         return self._services.database.read()

@@ -105,7 +105,8 @@ class SearchOperations(Operations):
         text = subject_of(query)
         asked = Query(text, wanted, limit, timeline=True, named=tuple(refs_in(text)), **options)
         result = self._services.searcher.search(laws.inform(asked))
-        return result.model_copy(update={"hits": self._with_metadata(result.hits, searched)})
+        hits, notices = self._with_metadata(result.hits, searched), self._notices_for_caller(result.notices)
+        return result.model_copy(update={"hits": hits, "notices": notices})
 
     def _types(self, names: Sequence[str] | None) -> frozenset[str] | None:
         if names is None:

@@ -1,19 +1,17 @@
 """From each layer's candidates to one brief."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 from sqlalchemy import Table, select
 
-from legajo.search.hits import Hit, SearchResult
-from legajo.search.passages import HEADING_SEPARATOR
+from legajo.search.hits import SearchResult
 from legajo.storage.tables import memory as tables
 from legajo.storage.tables.tasks import tasks
-from legajo.tasks.brief import events, notes, playbook, precedents, strategy
+from legajo.tasks.brief import documents, events, notes, playbook, precedents, strategy
 from legajo.tasks.brief.packing import Candidate, Counter, pack
 from legajo.tasks.brief.page import Page
 from legajo.tasks.brief.recall import Recall
-from legajo.tasks.brief.records import Brief, BriefItem
-from legajo.text import one_line, shorten
+from legajo.tasks.brief.records import Brief
 
 Chooser = Callable[[Recall], list[Candidate]]
 _CHOOSERS: list[tuple[Chooser, Table]] = [
@@ -29,10 +27,10 @@ _HAS_ROWS = select(*(select(table.c.id).exists().label(f"has_{n}") for n, (_, ta
 
 
 def assemble(
-    recall: Recall, department: str | None, documents: SearchResult, budget: int, count: Counter, *, memory: bool
+    recall: Recall, department: str | None, searched: SearchResult, budget: int, count: Counter, *, memory: bool
 ) -> Brief:
-    candidates = _passages(recall, documents.hits) + (_memories(recall) if memory else [])
-    notices = list(dict.fromkeys([*documents.notices, *recall.notices]))
+    candidates = documents.choose(recall, searched.hits) + (_memories(recall) if memory else [])
+    notices = list(dict.fromkeys([*searched.notices, *recall.notices]))
     meant_to_embed = recall.settings.search.mode != "keyword"
     remarks = {"no memory": not memory, "keywords only": notices and meant_to_embed and not recall.has_embedder()}
     page = Page(recall.now.date(), department, recall.language, tuple(name for name in remarks if remarks[name]))
@@ -55,18 +53,3 @@ def _memories(recall: Recall) -> list[Candidate]:
         has_rows = connection.execute(_HAS_ROWS).one()
     choosers = (choose for (choose, _), wanted in zip(_CHOOSERS, has_rows, strict=True) if wanted)
     return [candidate for choose in choosers for candidate in choose(recall)]
-
-
-def _passages(recall: Recall, hits: Sequence[Hit]) -> list[Candidate]:
-    candidates = []
-    for rank, hit in enumerate(hits):
-        place = [
-            hit.title,
-            hit.heading.rpartition(HEADING_SEPARATOR)[2],
-            recall.say("page", hit.page) if hit.page else "",
-        ]
-        source = ", ".join(shorten(one_line(part), 120) for part in dict.fromkeys(place) if part)
-        candidates.append(
-            Candidate(BriefItem(ref=hit.ref, kind="document", text=hit.text, source=source), 0.8 + 2 * rank)
-        )
-    return candidates

@@ -7,6 +7,7 @@ from legajo.memory import events
 from legajo.memory.common import holds
 from legajo.memory.events import Event
 from legajo.storage.tables.memory import events as table
+from legajo.tasks.brief import parts
 from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, ids_in
 from legajo.tasks.brief.records import BriefItem, Kind
@@ -25,13 +26,14 @@ MAX_EVENT_CHARS, MAX_FAILURE_CHARS, MAX_DATA_CHARS = 1200, 300, 200
 
 def like_the_task(recall: Recall) -> list[Candidate]:
     types = recall.event_types() - OUTCOME_EVENTS  # those come as precedents
-    hits = recall.search("event", SEARCHED, types=types) if types else {}
+    topics = parts.topics(recall.task)
+    hits = recall.search("event", SEARCHED, topics, types=types) if types else {}
     if not hits:
         return []
     failure_types = frozenset(filter(events.names_a_failure, types))
     if failure_types and failure_types != types and len(hits) > SEARCHED // 2:
         # Routine events in the task's own words may have crowded out the failure that matters.
-        hits = recall.search("event", SEARCHED // 3, types=failure_types) | hits
+        hits = recall.search("event", SEARCHED // 3, topics, types=failure_types) | hits
     with recall.reading() as connection:
         found = events.newest(connection, recall.scope, table.c.id.in_(ids_in(hits)), holds(table, recall.now))
     hits = recall.by_subject(hits, {event.ref: event.description for event in found if event.resolution})

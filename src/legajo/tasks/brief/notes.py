@@ -7,6 +7,7 @@ from legajo.memory.common import holds
 from legajo.memory.notes import Note
 from legajo.search.markdown import split_front_matter
 from legajo.storage.tables.memory import notes as table
+from legajo.tasks.brief import parts
 from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, fit, names_in
 from legajo.tasks.brief.records import BriefItem
@@ -25,7 +26,7 @@ _MAY_BE_PINNED = and_(
 
 
 def choose(recall: Recall) -> list[Candidate]:
-    hits = recall.search("note", SEARCHED)
+    hits = recall.search("note", SEARCHED, parts.topics(recall.task))
     relevant = list(recall.fitting(hits, LEAST_FIT))
     standing = holds(table, recall.now)
     with recall.reading() as connection:

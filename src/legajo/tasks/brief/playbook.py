@@ -8,6 +8,7 @@ from legajo.memory import playbooks
 from legajo.memory.common import holds
 from legajo.memory.playbooks import REVIEW_AFTER_USES, Playbook, PlaybookVersion
 from legajo.storage.tables.memory import playbooks as table
+from legajo.tasks.brief import parts
 from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, fit, names_in
 from legajo.tasks.brief.records import BriefItem
@@ -19,10 +20,10 @@ _EXPECTED_OF_A_DRAFT = 0.65
 
 
 def choose(recall: Recall) -> list[Candidate]:
-    hits = recall.search("playbook", SEARCHED)
+    hits = recall.search("playbook", SEARCHED, parts.sentences(recall.task))
     with recall.reading() as connection:
         found = playbooks.ranked(connection, recall.scope, table.c.key.in_(names_in(hits)), holds(table, recall.now))
-    hits = recall.by_subject(hits, {playbook.ref: f"{playbook.name}: {playbook.description}" for playbook in found})
+    hits = recall.by_subject(hits, {each.ref: f"{hits[each.ref].title}: {each.description}" for each in found})
     # The more playbooks there are, the likelier it is that one of them looks right by chance.
     least = _LEAST_FIT_ALONE + _MORE_FOR_EACH_DOUBLING * math.log2(len(hits) or 1)
     fits = {ref: min(fit(hit), 1.0) for ref, hit in hits.items()}

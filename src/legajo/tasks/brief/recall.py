@@ -1,6 +1,6 @@
 """Looking through one layer of memory for what is like a task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,7 +14,7 @@ from legajo.config import Settings
 from legajo.errors import ModelError
 from legajo.learning import credit
 from legajo.search.hits import Hit
-from legajo.search.index.catalog import Filter
+from legajo.search.index.catalog import Catalog, Filter
 from legajo.search.index.index import Index
 from legajo.search.index.vectors import Floats
 from legajo.search.query import Query
@@ -26,6 +26,8 @@ from legajo.text import one_line, shorten
 _KEYWORDS_BESIDE_MEANING = 0.3
 _KEYWORDS_ALONE = 0.9
 _SUBJECTS_COMPARED, _SUBJECT_CHARS = 6, 300
+# A few words of a task match something by chance more easily than all of it does.
+_WEIGHT_OF_A_PART = 0.7
 
 
 def fit(hit: Hit, keywords: float = _KEYWORDS_BESIDE_MEANING) -> float:
@@ -41,10 +43,11 @@ def fit(hit: Hit, keywords: float = _KEYWORDS_BESIDE_MEANING) -> float:
 
 @dataclass
 class Recall:
-    """One task's view of memory."""
+    """One task's view of memory and of the bases."""
 
     task: str
     scope: Scope
+    bases: frozenset[str]
     now: datetime
     language: str
     settings: Settings
@@ -52,13 +55,16 @@ class Recall:
     searcher: Searcher
     notices: list[str] = field(default_factory=list)
 
-    def search(self, kind: str, limit: int, **narrowing: Any) -> dict[str, Hit]:
-        """By ref, the passage that fits best."""
-        wanted = Filter({kind: self.scope.departments}, self.now, **narrowing)
-        mode = self.settings.search.mode
-        result = self.searcher.search(Query(self.task, wanted, limit, 0.0, mode, rerank=False, graph=False))
-        self.notices += result.notices
-        return {hit.ref: hit for hit in sorted(result.hits, key=fit)}
+    def search(self, kind: str, limit: int, parts: Sequence[str] = (), **narrowing: Any) -> dict[str, Hit]:
+        """By ref, the passage that fits best: the whole task, or one of its `parts`."""
+        hits = [*self._hits(self.task, kind, limit, **narrowing), *self.best_of_each(parts, kind, **narrowing)]
+        return {hit.ref: hit for hit in sorted(hits, key=fit)}
+
+    def best_of_each(self, parts: Sequence[str], kind: str, **narrowing: Any) -> Iterator[Hit]:
+        for part in parts:
+            for hit in self._hits(part, kind, 1, **narrowing):
+                signals = {name: _WEIGHT_OF_A_PART * value for name, value in hit.signals.items()}
+                yield hit.model_copy(update={"signals": signals})
 
     def by_subject(self, hits: dict[str, Hit], subjects: dict[str, str]) -> dict[str, Hit]:
         """Compare the task with what each hit is about, too: steps and remedies blur a memory's own vector."""
@@ -86,13 +92,11 @@ class Recall:
 
     def event_types(self) -> frozenset[str]:
         """Those in the index, which knows them without reading every event."""
+        return frozenset(self._catalog().types.numbers) - {""}
 
-        def read(index: Index) -> frozenset[str]:
-            index.catch_up()
-            with index.database.read() as connection:
-                return frozenset(index.catalog(connection).types.numbers) - {""}
-
-        return self.searcher.location.use(read)
+    def count(self, kind: str) -> int:
+        """The passages in scope."""
+        return int(self._catalog().select(self._filter(kind)).sum())
 
     def fitting(self, hits: dict[str, Hit], least: float) -> dict[str, float]:
         """The refs that fit, best first, each with its fit lowered by how often it has misled."""
@@ -109,6 +113,23 @@ class Recall:
 
     def say(self, name: str, *values: object) -> str:
         return label(self.language, name, *values)
+
+    def _filter(self, kind: str, **narrowing: Any) -> Filter:
+        return Filter({kind: self.bases if kind == "document" else self.scope.departments}, self.now, **narrowing)
+
+    def _hits(self, text: str, kind: str, limit: int, **narrowing: Any) -> list[Hit]:
+        wanted, mode = self._filter(kind, **narrowing), self.settings.search.mode
+        result = self.searcher.search(Query(text, wanted, limit, 0.0, mode, rerank=False, graph=False))
+        self.notices += result.notices
+        return result.hits
+
+    def _catalog(self) -> Catalog:
+        def read(index: Index) -> Catalog:
+            index.catch_up()
+            with index.database.read() as connection:
+                return index.catalog(connection)
+
+        return self.searcher.location.use(read)
 
 
 @lru_cache(1024)

@@ -8,6 +8,7 @@ from legajo.memory.decisions import Decision
 from legajo.memory.lessons import ACTIVE_FROM
 from legajo.storage.queries import AnyRow, within
 from legajo.storage.tables import memory as tables
+from legajo.tasks.brief import parts
 from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, ids_in
 from legajo.tasks.brief.records import BriefItem
@@ -22,8 +23,8 @@ MAX_PART_CHARS = 600
 
 def lessons(recall: Recall) -> list[Candidate]:
     """Those about the task; then the well proven, or all while there are few, as they may hold for any task."""
-    worth = recall.fitting(recall.search("lesson", SEARCHED), LEAST_FIT_OF_A_LESSON)
-    related = _active(recall, tables.lessons.c.id.in_(ids_in(worth)), limit=SEARCHED) if worth else []
+    worth = recall.fitting(recall.search("lesson", SEARCHED, parts.topics(recall.task)), LEAST_FIT_OF_A_LESSON)
+    related = _active(recall, tables.lessons.c.id.in_(ids_in(worth)), limit=len(worth)) if worth else []
     related.sort(key=lambda row: -worth[f"lesson:{row.id}"] * (1 + row.confidence))
     general = _active(recall, limit=MOST_LESSONS + 1)
     if len(general) > MOST_LESSONS:
@@ -36,7 +37,7 @@ def lessons(recall: Recall) -> list[Candidate]:
 
 
 def related_decisions(recall: Recall) -> list[Candidate]:
-    worth = recall.fitting(recall.search("decision", SEARCHED), LEAST_FIT_OF_A_DECISION)
+    worth = recall.fitting(recall.search("decision", SEARCHED, parts.topics(recall.task)), LEAST_FIT_OF_A_DECISION)
     if not worth:
         return []
     table = tables.decisions

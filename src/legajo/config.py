@@ -14,6 +14,7 @@ from legajo.errors import ConfigError, UnreadableDocument
 from legajo.text import decode
 
 SETTINGS_FILE = "legajo.toml"
+INDEX_FOLDER = ".index"
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 # Pydantic puts the member of a union that it tried in a fault's location: `str`, `list[str]`.

@@ -68,10 +68,12 @@ class Workspace(
 
     @property
     def path(self) -> Path:
+        """The workspace's folder."""
         return self._services.root
 
     @property
     def memory(self) -> Memory:
+        """The four layers."""
         return Memory(self._services, self._caller)
 
     def acting_as(self, caller: Caller) -> Self:
@@ -81,6 +83,7 @@ class Workspace(
         return view
 
     def close(self) -> None:
+        """Release the database and the index. Every write is already on disk."""
         self._services.close()
 
     def __enter__(self) -> Self:

@@ -123,3 +123,10 @@ def test_a_wrong_ref_is_explained(memory, ref, error):
 def test_text_with_no_spaces_is_found_in_each_layer(memory, found, kind):
     ref = remember(memory, kind, "a", "明日は東京で会議")
     assert found("会議") == {ref}
+
+
+def test_saving_an_expired_playbook_warns_that_it_is_not_shown(memory):
+    memory.save_playbook("Alta", "", ["a"], "legal")
+    memory.expire("playbook:legal/alta", "2026-01-01")
+    with pytest.warns(LegajoWarning, match="held until 2026-01-01"):
+        memory.save_playbook("Alta", "", ["b"], "legal")

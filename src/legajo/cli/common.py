@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Department = Annotated[str, typer.Option("--department", "-d", help="Whose it is. By default, everyone's.")]
 Seen = Annotated[str | None, typer.Option("--department", "-d", help="Only what this department sees.")]
-Limit = Annotated[int, typer.Option("--limit", "-n", help="How many at most.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many at most.")]
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 

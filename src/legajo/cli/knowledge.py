@@ -63,7 +63,7 @@ def search(
     layer: Annotated[list[str] | None, typer.Option(help="Only events, notes, documents… Repeatable.")] = None,
     department: Seen = None,
     limit: Limit = 5,
-    threshold: Annotated[float | None, typer.Option("--threshold", "-t", help="Least relevance, 0 to 1.")] = None,
+    threshold: Annotated[float | None, typer.Option("--threshold", "-t", min=0, max=1, help="Least relevance.")] = None,
     mode: Literal["keyword", "semantic", "hybrid"] | None = None,
     rerank: bool | None = None,
     graph: bool | None = None,

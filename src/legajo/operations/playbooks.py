@@ -2,7 +2,7 @@
 
 from legajo.errors import InvalidInput
 from legajo.learning import contest, revision
-from legajo.memory import playbooks
+from legajo.memory import lifetime, playbooks
 from legajo.memory.common import holds
 from legajo.memory.intake import admit, admit_all
 from legajo.memory.playbooks import Playbook
@@ -22,6 +22,7 @@ class PlaybookOperations(Operations):
         name, description = admit(name, "name"), admit(description, "description", required=False)
         with self._writing() as tx:
             playbooks.save(tx, name, description, kept, department)
+            lifetime.tell_if_over(tx, f"playbook:{playbooks.playbook_key(department, name)}")
 
     @operation("agent")
     def record_playbook_outcome(

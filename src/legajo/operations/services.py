@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from legajo.config import SETTINGS_FILE, Settings, load_settings
+from legajo.config import INDEX_FOLDER, SETTINGS_FILE, Settings, load_settings
 from legajo.dates import Clock
 from legajo.errors import StorageError
 from legajo.knowledge.library import Library
@@ -26,6 +26,16 @@ def is_workspace(root: Path) -> bool:
     return bool(os.environ.get("LEGAJO_DATABASE")) or any((root / mark).exists() for mark in marks)
 
 
+def _refuse_lost_database(root: Path) -> None:
+    """Opening would make an empty one, and the loss would pass unnoticed."""
+    file = root / DATABASE_FILE
+    if (root / INDEX_FOLDER).exists() and not (file.exists() and file.stat().st_size):
+        raise StorageError(
+            f"{file} is missing or empty, though this workspace has been used. Restore a backup with "
+            f"`legajo restore FILE --replace`, or delete {INDEX_FOLDER}/ to go on with the notes alone."
+        )
+
+
 class Services:
     def __init__(self, root: Path, clock: Clock, settings: Settings | None = None) -> None:
         self.root = root
@@ -43,6 +53,7 @@ class Services:
                 raise StorageError(
                     f"Cannot make a workspace in {root}: {error.strerror}. Use another folder."
                 ) from error
+            _refuse_lost_database(root)
             self.database = SqliteDatabase(root / DATABASE_FILE)
         schema.prepare(self.database)
         self.notebook = Notebook(self.database, self.notes_folder, clock)

@@ -37,6 +37,13 @@ def test_the_overview_adds_up_memory_by_month(ws, clock, visitor):
     assert events[:2] == ["2", "5"]
 
 
+def test_finding_in_a_document_marks_each_match(ws, visitor):
+    ws.add_texts("leyes", {"a.md": "La **COMPAÑÍA** <b>paga</b> a otra compañía."}, wait=False)
+    visitor.open("/documents/show?ref=document:leyes/a.md&keyword=compania")
+    assert visitor.page.xpath("//article//mark/text()") == ["COMPAÑÍA", "compañía"]
+    assert "La COMPAÑÍA <b>paga</b> a otra compañía." in visitor.text
+
+
 def test_the_command_writes_the_report_as_one_file(ws, legajo, tmp_path):
     ws.record_task("Reply to Acme", True, department="ventas")
     legajo("report", "--html", tmp_path / "report.html", "--language", "es")

@@ -8,6 +8,7 @@ import lxml.html
 import pytest
 from jinja2 import nodes
 
+from legajo import search
 from legajo.server import pages
 from legajo.server.pages.language import LANGUAGES, language, preferred
 from legajo.server.pages.rendering import environment
@@ -35,6 +36,14 @@ def test_a_language_has_each_text_and_no_other(code):
     translations = language(code).translations
     assert set(translations) == set(texts_in_use())
     assert [english for english, own in translations.items() if placeholders(english) != placeholders(own)] == []
+
+
+def test_each_signal_that_search_gives_is_explained():
+    code = "".join(module.read_text(encoding="utf-8") for module in Path(search.__file__).parent.glob("*.py"))
+    signals = set(re.findall(r'(?:\.gain\(|_at_least\([^"\n]*|signals\[)"(\w+)"', code))
+    explain = TEMPLATES.get_template("parts/words.html").module.signal
+    assert {"rerank", "link", "named"} < signals
+    assert [name for name in signals if not explain(name, True).strip()] == []
 
 
 def test_no_template_has_words_of_its_own():

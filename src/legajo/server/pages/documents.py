@@ -23,7 +23,7 @@ def document(visit: Visit) -> Response:
         skipped = min(text.find("\n") + 1 or len(text), start - offset) if offset else 0
         bodies = [prose.highlighted(text[skipped:], start - offset - skipped, end - offset - skipped)]
     else:
-        bodies = [prose.formatted(excerpt.text) for excerpt in reading.excerpts]
+        bodies = [prose.with_matches(excerpt.text, keyword or "") for excerpt in reading.excerpts]
     outline = reading.outline
     while len(outline) > MAX_OUTLINE_ENTRIES:
         deepest = max(entry.level for entry in outline)

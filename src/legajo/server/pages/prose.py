@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 
+from legajo.knowledge.provisions.folded import Folded
 from legajo.server.pages.links import to_passage
 
 if TYPE_CHECKING:
@@ -27,14 +29,26 @@ def formatted(text: str) -> Markup:
 
 def message(text: str) -> Markup:
     """One of the library's, which puts commands between backticks."""
-    pieces = enumerate(_COMMAND.split(text))
-    return Markup().join(Markup("<code>{}</code>").format(piece) if n % 2 else piece for n, piece in pieces)
+    return _every_other_in("code", _COMMAND.split(text))
 
 
 def opening(text: str) -> str:
     """The first words, without their markup."""
     blocks = (token.children for token in _parser().parse(text[:OPENING_CHARS]) if token.children)
     return " · ".join("".join(" " if part.type == "softbreak" else part.content for part in block) for block in blocks)
+
+
+def with_matches(text: str, keyword: str) -> Markup:
+    """With the keyword marked, whatever its case and accents."""
+    phrase = re.compile(r"\s+".join(map(re.escape, Folded(keyword).text.split())) or "(?!)")
+    tokens = _parser().parse(text)
+    for inline in _inlines(tokens):
+        if inline.type == "text":
+            folded = Folded(inline.content)
+            edges = [folded.offset(edge) for match in phrase.finditer(folded.text) for edge in match.span()]
+            pieces = (inline.content[start:end] for start, end in pairwise([0, *edges, None]))
+            inline.type, inline.content = "html_inline", _every_other_in("mark", pieces)
+    return _html(tokens)
 
 
 def highlighted(text: str, start: int, end: int) -> Markup:
@@ -64,6 +78,11 @@ def answer(text: str, sources: "Iterable[Source]") -> Markup:
             inline.type = "html_inline"
             inline.content = "".join(_linked(piece, by_number) if n % 2 else escape(piece) for n, piece in pieces)
     return _html(tokens)
+
+
+def _every_other_in(tag: str, pieces: Iterable[str]) -> Markup:
+    element = Markup("<{0}>{1}</{0}>")
+    return Markup().join(element.format(tag, piece) if n % 2 else piece for n, piece in enumerate(pieces))
 
 
 def _linked(marker: str, sources: "dict[str, Source]") -> str:

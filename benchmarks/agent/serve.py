@@ -1,6 +1,6 @@
 """Serves a small chat model from transformers over OpenAI's protocol, for a machine with no other server.
 
-python benchmarks/agent/serve.py ibm-granite/granite-4.0-350m 8080, in an environment with torch and transformers.
+python benchmarks/agent/serve.py ibm-granite/granite-4.0-350m 8080, with torch and transformers 5 installed.
 It is greedy, takes one request at a time, and reads the `<tool_call>` blocks that Granite and Qwen write.
 """
 

@@ -38,6 +38,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     paths = sorted(parser.parse_args().folder.glob("*.md"))
+    if len(paths) < 2:
+        parser.error("The folder needs at least two laws in markdown.")
     laws = [convert(path.name, path.read_bytes()) for path in paths]
     print("| laws | layout | marked headings | recall | precision |\n|---|---|---|---|---|")
     for part, chosen in (("development (1st, 3rd...)", laws[::2]), ("held out (2nd, 4th...)", laws[1::2])):

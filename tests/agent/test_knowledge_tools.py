@@ -162,9 +162,8 @@ def test_the_cause_of_a_storage_failure_goes_to_the_log_and_not_to_the_model(off
     assert str(root / "legajo.db") in caplog.text
 
 
-def test_the_model_is_told_what_a_search_lacked_and_the_log_is_told_why_once(open_workspace, root, caplog):
+def test_the_model_and_the_watcher_are_told_what_a_search_lacked_but_no_path(open_workspace, root):
     ws = open_workspace(f"[embedder]\nmodel = '{root / 'gone'}'\n{profile()}")
-    search = fill(ws).agent("help").tools()["knowledge_search"]
-    for query in ("paid holiday", "taxi fares"):
-        assert search(query=query).endswith("\n\nSearched by keyword only.")
-    assert caplog.text.count(str(root / "gone")) == 1
+    reply = fill(ws).agent("help").tools()["knowledge_search"](query="paid holiday")
+    assert reply.endswith("\n\nSearched by keyword only.")
+    assert reply.summary.endswith("1 found. Searched by keyword only.")

@@ -21,7 +21,7 @@ def advice(settings: AgentSettings, *, stateless: bool = False) -> str:
     if stateless:
         return "Cite a passage by its document and heading. Its number holds only within one reply."
     if uses_markers(settings):
-        return "After each statement, put the number of its source in square brackets, as in [1]."
+        return "Answer in sentences, and end each with the number of its source in square brackets, as in [1]."
     return "Do not put source numbers in the answer: the sources are listed after it."
 
 

@@ -1,8 +1,6 @@
 """`knowledge_search`: the model picks the words, the bases, the count and the threshold, inside the policy."""
 
-import logging
 import math
-import re
 from typing import Any
 
 from legajo.access import department_name
@@ -20,7 +18,6 @@ from legajo.text import one_line, shorten
 MAX_BASE_LIST_CHARS = 1800
 MAX_CHARS_TO_A_BASE = 700
 _ROOM_FOR_NOTES = 1500
-_log = logging.getLogger("legajo")
 
 
 class SearchArguments(Arguments):
@@ -38,7 +35,6 @@ class KnowledgeSearch:
         self._backend, self._grant, self._ledger = backend, grant, ledger
         self._policy = grant.settings.search
         self._left = self._policy.max_passages
-        self._logged: set[str] = set()
 
     @property
     def description(self) -> str:
@@ -57,8 +53,8 @@ class KnowledgeSearch:
             count=field("integer", f"Leave out for {count.default} passages. At most {count.max}."),
             threshold=field(
                 "number",
-                f"Least relevance, default {threshold.default:g}. "
-                f"Leave out at first; if nothing is found, lower it, down to {threshold.min:g}.",
+                f"Least relevance. Start with {threshold.default:g}, the default. "
+                f"If nothing is found, lower it, down to {threshold.min:g}.",
             ),
         )
 
@@ -70,18 +66,11 @@ class KnowledgeSearch:
         bases = self._allowed(asked.bases)
         count, threshold, notes = self._bounded(asked)
         result = self._find(asked.query, bases, count, threshold)
-        summary = f'Searched for "{shorten(one_line(asked.query), 100)}" at threshold {threshold:g}'
-        notes += map(self._effect, result.notices)
         blocks = self._blocks(result.hits) if result.hits else [self._hint(asked.query, bases, threshold, result)]
         found = len(result.hits)
-        return Reply("\n\n".join([*blocks, *notes]), f"{summary}: {found} found", found=found)
-
-    def _effect(self, notice: str) -> str:
-        """A notice's first sentence. Its cause and fix name paths and commands, which are for the operator."""
-        if notice not in self._logged:
-            self._logged.add(notice)
-            _log.warning("%s", notice)
-        return re.split(r"(?<=\.) ", notice)[0]
+        notices = [shorten(notice, 300) for notice in result.notices]
+        summary = f'Searched for "{shorten(one_line(asked.query), 100)}" at threshold {threshold:g}: {found} found'
+        return Reply("\n\n".join([*blocks, *notes, *notices]), ". ".join([summary, *notices[:1]]), found=found)
 
     def _allowed(self, names: list[str]) -> list[str]:
         allowed = self._grant.base_names

@@ -164,7 +164,7 @@ class BaseOperations(Operations):
 
     def _indexed(self, report: SyncReport, progress: Progress | None = None, *, embed: bool = True) -> SyncReport:
         try:
-            failures = self._services.searcher.update(progress, embed=embed).failures
+            failures = self._services.searcher.update(progress, embed=None if embed else False).failures
         except ModelError as error:
             report.warnings.append(f"Indexed for keyword search only. {self._told(str(error))}")
             return report
@@ -177,6 +177,4 @@ class BaseOperations(Operations):
         return report
 
     def _told(self, cause: str) -> str:
-        """Why a model failed may name the server's paths and addresses."""
-        runs_it = self._caller.role == "admin" and self._caller.unrestricted
-        return cause if runs_it else "The embedder failed, and an admin's `legajo sync` says why."
+        return cause if self._caller.runs_workspace else "The embedder failed, and an admin's `legajo sync` says why."

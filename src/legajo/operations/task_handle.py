@@ -27,6 +27,7 @@ class Task:
 
     @property
     def brief(self) -> Brief:
+        """What the agent should know before it starts. `str(task.brief)` goes in its prompt."""
         if self._brief is None:
             raise NotFound(f"{self.ref} was recorded after it was done, so it has no brief. Use another key.")
         return self._brief

@@ -16,8 +16,10 @@ from legajo.tasks.gate.shelf import OpenLaw, Shelf
 # benchmarks/labels/statements.jsonl. Shared words help to find candidates, and add nothing once the reranker has read.
 _RERANK, _SIMILARITY, _LENGTH = 1.15, 10.0, 0.8
 _QUICK_SIMILARITY, _QUICK_OVERLAP = 28.0, 0.9
-# What a rival must lead by.
-WRONG_LEAD, DOUBTFUL_LEAD, OTHER_LAW_LEAD = 2.5, 1.0, 7.0
+# What a rival must lead by. The next provision needs the least, and one that is `FAR` or more away needs 4.5.
+DOUBTFUL_LEAD, WRONG_LEAD, OTHER_LAW_LEAD = 1.0, 1.5, 7.0
+FAR = 20
+_CLOSE_CALL, _ELSEWHERE_LEAD, _CLEAR_LEAD = 2.0, 2.5, 6.0
 # Levels of support.
 BEYOND_DOUBT, STRONG, GOOD, PLAUSIBLE, UNRELATED, ALIEN = 11.0, 5.0, 2.0, -1.0, -3.0, -8.0
 
@@ -63,7 +65,7 @@ class Weighing:
     def support(self, law: OpenLaw, keys: Collection[str]) -> Support:
         """That of the best of these provisions."""
         keys = keys if len(keys) <= 3 else (self._likeliest(law, keys) or list(keys)[:3])
-        return self._best([self._candidate(law, key) for key in keys], 3)
+        return self._ranked([self._candidate(law, key) for key in keys], 3)[0]
 
     def fit(self, cited: Support, others: Collection[str], *, applied: bool) -> Fit:
         """`others` are cited too, and so are no rivals. Only a strong rival counts against an `applied` claim."""
@@ -72,20 +74,33 @@ class Weighing:
         law, kind = cited.law, cited.key.partition(" ")[0]
         open_keys = {key for key in law.statute.windows_of if key.startswith(kind)} - {cited.key, *others}
         keys = dict.fromkeys([*self._likeliest(law, open_keys), *(k for k in _neighbours(cited) if k in open_keys)])
-        rival = self._best([self._candidate(law, key) for key in keys], _RIVALS_RERANKED) if keys else cited
-        if rival.score - cited.score > DOUBTFUL_LEAD or cited.score < GOOD:
-            # A long provision gets a closer reading before it is blamed.
-            cited = self._score(self._candidate(law, cited.key, size=10), windows=4)
+        rivals = self._ranked([self._candidate(law, key) for key in keys], _RIVALS_RERANKED)
+        cited, rivals = self._read_closely(cited, rivals)
+        rival = rivals[0] if rivals else cited
         if max(cited.score, rival.score) < GOOD and not applied:
             other = self._elsewhere(law)
-            if other and other.score > max(GOOD, cited.score + OTHER_LAW_LEAD, rival.score + WRONG_LEAD):
+            if other and other.score > max(GOOD, cited.score + OTHER_LAW_LEAD, rival.score + _ELSEWHERE_LEAD):
                 return Fit("wrong", other)
-        lead = rival.score - cited.score
-        if lead > DOUBTFUL_LEAD and rival.score >= (STRONG if applied else PLAUSIBLE):
-            return Fit("wrong" if lead > WRONG_LEAD and not _defers_to(cited, rival.key) else "doubtful", rival)
+        if rival.score - cited.score > DOUBTFUL_LEAD and rival.score >= (STRONG if applied else PLAUSIBLE):
+            wrong = odds_against(cited, rivals) > 1 and not _defers_to(cited, rival.key)
+            return Fit("wrong" if wrong else "doubtful", rival)
         if applied or cited.score >= UNRELATED:
             return Fit("fits")
         return Fit("wrong" if cited.score < ALIEN and substance(self._claim) >= 3 else "doubtful")
+
+    def _read_closely(self, cited: Support, rivals: list[Support]) -> tuple[Support, list[Support]]:
+        """More of a long provision is read before it is blamed, and more of its rivals if the call is close."""
+
+        def again(support: Support) -> Support:
+            return self._score(self._candidate(support.law, support.key, size=10), windows=4)
+
+        best = rivals[0].score if rivals else -math.inf
+        if cited.score >= max(GOOD, best + _CLOSE_CALL):
+            return cited, rivals
+        cited = again(cited)
+        if -_CLOSE_CALL < best - cited.score < _CLEAR_LEAD:
+            rivals = sorted([*map(again, rivals[:2]), *rivals[2:]], key=lambda support: -support.score)
+        return cited, rivals
 
     def _elsewhere(self, law: OpenLaw) -> Support | None:
         candidates = {
@@ -93,7 +108,7 @@ class Weighing:
             for other, number in self._shelf.nearest(self._claim)
             if other.statute is not law.statute and (key := other.statute.windows[number].key)
         }
-        return self._best(list(candidates.values()), 2) if candidates else None
+        return next(iter(self._ranked(list(candidates.values()), 2)), None)
 
     def _likeliest(self, law: OpenLaw, keys: Collection[str]) -> list[str]:
         def first(numbers: Iterable[int], count: int) -> list[str]:
@@ -119,10 +134,10 @@ class Weighing:
         windows = sorted(quick, key=quick.__getitem__, reverse=True)
         return _Candidate(law, key, windows, float(similarities.max()), quick[windows[0]])
 
-    def _best(self, candidates: list[_Candidate], reranked: int) -> Support:
+    def _ranked(self, candidates: list[_Candidate], reranked: int) -> list[Support]:
         top = sorted(candidates, key=lambda candidate: -candidate.quick_score)[:reranked]
         self._rerank(candidate.windows[0] for candidate in top)
-        return max(map(self._score, top), key=lambda support: support.score)
+        return sorted(map(self._score, top), key=lambda support: -support.score)
 
     def _score(self, candidate: _Candidate, windows: int = 1) -> Support:
         """A long provision has more chances to resemble a claim by accident, and pays for them."""
@@ -144,6 +159,18 @@ class Weighing:
         if law.id not in self._nearest:
             self._nearest[law.id] = [number for _, number in self._shelf.nearest(self._claim, law)]
         return self._nearest[law.id]
+
+
+def odds_against(cited: Support, rivals: Iterable[Support]) -> float:
+    """That the claim is about one of the rivals instead.
+
+    A wrong number is most often a near miss, while among a whole law some distant provision leads by chance.
+    """
+    keys = list(cited.law.statute.windows_of)
+    return sum(
+        math.exp(rival.score - cited.score - WRONG_LEAD) / min(FAR, abs(keys.index(rival.key) - keys.index(cited.key)))
+        for rival in rivals
+    )
 
 
 def _neighbours(cited: Support) -> list[str]:

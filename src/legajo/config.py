@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from legajo.access import base_name, department_name
+from legajo.access import base_name, department_name, lineage
 from legajo.errors import ConfigError, UnreadableDocument
 from legajo.text import decode
 
@@ -169,6 +169,11 @@ class Settings(Section):
     prices: dict[str, Price] = {}
     consolidation: ConsolidationSettings = Field(default_factory=ConsolidationSettings)
     server: ServerSettings = Field(default_factory=ServerSettings)
+
+    def note_limit(self, department: str, default: int) -> int:
+        """The `max_chars_per_note` of the nearest department that has one."""
+        nearest_first = sorted(lineage(department) & self.departments.keys(), key=len, reverse=True)
+        return next(filter(None, (self.departments[name].max_chars_per_note for name in nearest_first)), default)
 
 
 def load_settings(root: Path) -> Settings:

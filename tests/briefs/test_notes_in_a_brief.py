@@ -27,6 +27,7 @@ def test_a_note_is_cut_at_its_departments_limit_and_says_so(open_workspace):
         ws.memory.write_semantic(name, name + FILLER * 50)
     shown = notes(ws.brief("Bake a lemon cake", department="sales", budget=4000))
     assert "[Truncated" in shown["note:all.md"]
+    assert "[Truncado" in notes(ws.brief("Haz una tarta de limón", budget=4000))["note:all.md"]
     assert shown["note:sales/own.md"] == f"sales/own.md{FILLER * 50}".strip()
 
 

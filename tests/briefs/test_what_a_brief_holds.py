@@ -40,6 +40,14 @@ def test_an_empty_workspace_says_so_in_the_language_of_the_task(ws):
     assert ws.brief("Review the contract").items == []
 
 
+@pytest.mark.parametrize(
+    ("task", "language"),
+    [("Send a reminder", "en"), ("Run payroll", "en"), ("Llama a Marta", "es"), ("Revisión web", "es"), ("alta", "es")],
+)
+def test_a_task_of_a_few_words_is_briefed_in_its_language(ws, task, language):
+    assert ws.brief(task).language == language
+
+
 def test_an_empty_task_is_refused(ws):
     with pytest.raises(InvalidInput, match="task is empty"):
         ws.brief("  ")

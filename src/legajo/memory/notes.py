@@ -1,13 +1,12 @@
 """The semantic layer's records: each note's text and versions."""
 
 import re
-from collections.abc import Mapping
 from datetime import datetime
 from pathlib import PurePosixPath
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from legajo.access import Scope, department_name, lineage
+from legajo.access import Scope, department_name
 from legajo.errors import InvalidInput, NotFound
 from legajo.files import portable_name
 from legajo.memory.common import MemoryRecord
@@ -20,6 +19,7 @@ from legajo.text import boundary
 
 NOTE_SUFFIXES = (".md", ".markdown", ".txt")
 MAX_NOTE_CHARS = 5_000_000
+TRUNCATED = "[Truncated: {:,} of {:,} characters. The rest is in {}]"
 _BAD_PART = re.compile(r'^\.|^~\$|^\s*$|[\x00-\x1f<>:"|?*]')
 
 
@@ -135,15 +135,13 @@ def versions(connection: Connection, scope: Scope, name: str) -> list[NoteVersio
     ]
 
 
-def excerpt(note: Note, default_limit: int, limits: Mapping[str, int]) -> str:
-    """The note cut at the limit of its nearest department that has one, saying so if it was cut."""
-    nearest = max(lineage(note.department) & limits.keys(), key=len, default=None)
-    limit = default_limit if nearest is None else limits[nearest]
-    content = note.content.strip()
-    if len(content) <= limit:
-        return content
-    kept = content[: boundary(content, 0, limit)].rstrip()
-    return f"{kept}\n[Truncated: {len(kept):,} of {len(content):,} characters. The rest is in {note.ref}]"
+def excerpt(ref: str, text: str, limit: int, notice: str = TRUNCATED) -> str:
+    """A note's text cut at a boundary, saying so if it was cut."""
+    text = text.strip()
+    if len(text) <= limit:
+        return text
+    kept = text[: boundary(text, 0, limit)].rstrip()
+    return f"{kept}\n{notice.format(len(kept), len(text), ref)}"
 
 
 def _missing(name: str) -> NotFound:

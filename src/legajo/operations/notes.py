@@ -39,10 +39,11 @@ class NoteOperations(Operations):
         self, max_chars_per_file: Annotated[int, Field(ge=1)] = 2000, department: str | None = None
     ) -> str:
         """Every note under its name, each cut at the limit or at its department's own."""
-        settings = self._services.settings.departments
-        limits = {name: own.max_chars_per_note for name, own in settings.items() if own.max_chars_per_note}
-        found = self.list_notes(department)
-        return "\n\n".join(f"## {note.name}\n{notes.excerpt(note, max_chars_per_file, limits)}" for note in found)
+        limit = self._services.settings.note_limit
+        return "\n\n".join(
+            f"## {note.name}\n{notes.excerpt(note.ref, note.content, limit(note.department, max_chars_per_file))}"
+            for note in self.list_notes(department)
+        )
 
     @operation()
     def list_notes(self, department: str | None = None, *, limit: Count | None = None, offset: Count = 0) -> list[Note]:

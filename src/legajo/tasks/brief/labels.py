@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from legajo.memory.notes import TRUNCATED
 from legajo.search.stopwords import STOP_WORDS
 from legajo.text import fold
 
@@ -44,17 +45,28 @@ _WORDING = {
     "failures": ("{} failures", "{} fallos"),
     "draft": ("draft, not yet tried", "borrador, aún sin probar"),
     "needs review": ("needs review", "pendiente de revisión"),
+    "truncated": (TRUNCATED, "[Truncado: {} de {} caracteres. El resto está en {}]"),
     "page": ("page {}", "página {}"),
 }
 _LANGUAGES = ("en", "es")
+_SPANISH_SIGN = re.compile("[áéíóúñ¿¡]")
+_ENGLISH_SPELLING = re.compile(r"[kw]|[pst]h|o[ou]|(?:[bcfghmpt]|[ln][dl]|[^\Waeiou]y)s?\b")
+
+
+def wording(language: str, name: str) -> str:
+    return _WORDING[name][_LANGUAGES.index(language)]
 
 
 def label(language: str, name: str, *values: object) -> str:
-    return _WORDING[name][_LANGUAGES.index(language)].format(*values)
+    return wording(language, name).format(*values)
 
 
 def language_of(task: str, configured: Sequence[str]) -> str:
-    """The one whose common words the task uses most or, failing that, the workspace's first."""
+    """The one whose common words the task uses most; failing that, its spellings; or else the workspace's first."""
     words = re.findall(r"\w+", fold(task))
-    first = "es" if configured[0].lower().startswith("es") else "en"
-    return max(_LANGUAGES, key=lambda code: (sum(word in STOP_WORDS[code] for word in words), code == first))
+    english, spanish = (sum(word in STOP_WORDS[code] for word in words) for code in _LANGUAGES)
+    if english != spanish:
+        return "en" if english > spanish else "es"
+    if _SPANISH_SIGN.search(task):
+        return "es"
+    return "es" if configured[0].lower().startswith("es") and not _ENGLISH_SPELLING.search(task) else "en"

@@ -8,6 +8,7 @@ from legajo.memory.notes import Note
 from legajo.search.markdown import split_front_matter
 from legajo.storage.tables.memory import notes as table
 from legajo.tasks.brief import parts
+from legajo.tasks.brief.labels import wording
 from legajo.tasks.brief.packing import Candidate
 from legajo.tasks.brief.recall import Recall, attribution, fit, names_in
 from legajo.tasks.brief.records import BriefItem
@@ -53,11 +54,10 @@ def choose(recall: Recall) -> list[Candidate]:
 
 
 def _item(recall: Recall, note: Note, body: str, passage: str) -> BriefItem:
-    departments = recall.settings.departments
-    limits = {name: own.max_chars_per_note for name, own in departments.items() if own.max_chars_per_note}
-    text = notes.excerpt(note.model_copy(update={"content": body}), CHARS_OF_A_NOTE, limits)
+    limit, notice = recall.settings.note_limit(note.department, CHARS_OF_A_NOTE), wording(recall.language, "truncated")
+    text = notes.excerpt(note.ref, body, limit, notice)
     if one_line(passage) not in one_line(text):
         # What bears on the task lies past the cut, so it takes the place of the beginning.
-        text = "… " + notes.excerpt(note.model_copy(update={"content": passage}), CHARS_OF_A_NOTE, limits)
+        text = "… " + notes.excerpt(note.ref, passage, limit, notice)
     source = attribution(note.updated_by, note.updated_at)
     return BriefItem(ref=note.ref, kind="note", text=text, source=source, advice=passage or text)

@@ -14,6 +14,22 @@ def test_without_models_keyword_search_works_and_says_so(open_workspace, tmp_pat
     assert [notice.partition(".")[0] for notice in hits.notices] == ["Searched by keyword only", "Not reranked"]
 
 
+def test_a_workspace_that_searches_by_keyword_needs_no_model(open_workspace, tmp_path):
+    ws = open_workspace(f"[search]\nmode = 'keyword'\nrerank = false\n[embedder]\nmodel = '{tmp_path}'")
+    assert ws.add_texts("docs", TEXTS).warnings == []
+    hits = ws.search("quarterly tax")
+    assert ([hit.document for hit in hits], hits.notices) == (["tax"], [])
+
+
+def test_it_keeps_its_vectors_up_once_a_search_has_wanted_them(open_workspace, monkeypatch):
+    ws = open_workspace("[search]\nmode = 'keyword'\nrerank = false")
+    ws.add_texts("docs", TEXTS)
+    ws.search("a feline", mode="semantic")
+    monkeypatch.setattr("legajo.search.searcher.TERMS_EMBEDDED_BY_A_SEARCH", 0)
+    ws.add_texts("docs", {"dog": "The dog barks."})
+    assert ws.search("a hound", mode="semantic").pending == 0
+
+
 def test_another_embedder_of_the_same_width_embeds_everything_again(open_workspace):
     def similarity(ws):
         hits = ws.search(TEXTS["cat"], mode="semantic", rerank=False, threshold=0)

@@ -32,6 +32,15 @@ WEDNESDAY = datetime(2026, 6, 10, 15, tzinfo=UTC)
         ("el viernes 8 de mayo", "2026-05-08", "2026-05-08"),
         ("los últimos quince días", "2026-05-26", "2026-06-10"),
         ("in 2023", "2023-01-01", "2023-12-31"),
+        ("since May", "2026-05-01", "2026-06-10"),
+        ("desde el lunes", "2026-06-08", "2026-06-10"),
+        ("desde la semana pasada", "2026-06-01", "2026-06-10"),
+        ("between March and May", "2026-03-01", "2026-05-31"),
+        ("de noviembre a febrero", "2025-11-01", "2026-02-28"),
+        ("entre mayo y agosto", "2025-05-01", "2025-08-31"),
+        ("entre marzo y mayo de 2024", "2024-03-01", "2024-05-31"),
+        ("antes de marzo", "1900-01-01", "2026-02-28"),
+        ("after 2024", "2025-01-01", "2026-06-10"),
     ],
 )
 def test_a_named_time_is_read(query, first, last):
@@ -39,7 +48,9 @@ def test_a_named_time_is_read(query, first, last):
     assert (str(period.since.date()), str(period.until.date())) == (first, last)
 
 
-@pytest.mark.parametrize("query", ["we may march on", "el 31 de febrero", "Ley 39/2015", "2026-13-45"])
+@pytest.mark.parametrize(
+    "query", ["we may march on", "el 31 de febrero", "Ley 39/2015", "2026-13-45", "la ley de 1994"]
+)
 def test_other_words_name_no_time(query):
     assert named_period(query, WEDNESDAY) is None
 
@@ -63,6 +74,21 @@ def test_the_named_time_chooses_between_like_memories(dated):
 
 def test_a_query_that_is_only_a_time_gets_that_times_memories(dated):
     assert refs(dated.search("¿Qué pasó la semana pasada?")) == ["event:3", "event:2"]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("What went wrong last week?", ["event:3"]),
+        ("¿qué falló en mayo?", ["event:3"]),
+        ("calls in March", ["event:1"]),
+        ("¿De qué hablamos con Acme en marzo?", ["event:1"]),
+        ("errors in March", []),
+        ("lemon cakes last week", []),
+    ],
+)
+def test_a_time_and_a_type_or_a_name_get_those_events(dated, query, expected):
+    assert refs(dated.search(query)) == expected
 
 
 def test_filters_apply_before_the_ranking(dated):

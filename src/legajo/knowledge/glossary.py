@@ -12,7 +12,9 @@ MAX_TERMS = 6
 def legal_terms(query: str) -> tuple[str, ...]:
     """The legal terms for the query's everyday words, in its order. Where two phrases overlap the longer wins."""
     words = " ".join(re.findall(r"\w+", fold(query)))
-    found = [(match.span(), terms) for pattern, terms in _entries() if (match := pattern.search(words))]
+    # Compiling every entry would add to each command's start-up.
+    likely = [(phrases, terms) for starts, phrases, terms in _entries() if any(start in words for start in starts)]
+    found = [(match.span(), terms) for phrases, terms in likely if (match := _pattern(phrases).search(words))]
     outermost = [
         (span, terms)
         for span, terms in found
@@ -22,10 +24,10 @@ def legal_terms(query: str) -> tuple[str, ...]:
 
 
 @cache
-def _entries() -> list[tuple[re.Pattern[str], str]]:
+def _entries() -> list[tuple[list[str], str, str]]:
     lines = files(__package__).joinpath("legal_terms.txt").read_text(encoding="utf-8").splitlines()
     pairs = (line.split(": ") for line in lines if line and not line.startswith("#"))
-    return [(_pattern(phrases), terms) for phrases, terms in pairs]
+    return [([each.partition("*")[0] for each in phrases.split(", ")], phrases, terms) for phrases, terms in pairs]
 
 
 def _pattern(phrases: str) -> re.Pattern[str]:

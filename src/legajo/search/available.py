@@ -52,9 +52,10 @@ class SearchModels:
         return (cosine - self.unrelated_cosine) / (1 - self.unrelated_cosine)
 
     def warm(self) -> None:
-        """Load both now. One that fails is reported by the search that needs it."""
+        """Load now those that the settings use. One that fails is reported by the search that needs it."""
+        used = {self.embedder: self.settings.search.mode != "keyword", self.reranker: self.settings.search.rerank}
         with ThreadPoolExecutor(2) as pool:
-            for loading in (pool.submit(self.embedder), pool.submit(self.reranker)):
+            for loading in [pool.submit(load) for load, wanted in used.items() if wanted]:
                 with suppress(ModelError):
                     loading.result()
 

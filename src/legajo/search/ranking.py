@@ -14,7 +14,7 @@ from legajo.search.pool import Candidate, Pool
 
 CANDIDATES = 50
 # The least relevance of a provision asked for by name, of a passage with all the words of a query that is no
-# question, or with most of a short one's, and of a memory from the period that is all a query asks for.
+# question, or with most of a short one's, and of a memory from the period named that has the rest.
 NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
 CONVINCED = 0.5
 SHORT_QUERY_TERMS = 4
@@ -58,17 +58,18 @@ class Ranking:
         return pool.best()
 
     def _use_timeline(self, count: int) -> list[Candidate]:
-        """Returns the memories that answer the query by their date alone."""
-        pool = self._pool
+        """Returns the memories that answer the query by their date, and have whatever else it asks."""
+        pool, answers = self._pool, []
         period = named_period(pool.query.text, pool.query.filter.now)
         if period and (inside := timeline.memories_in(pool, period)).any():
             pool.gather(inside, count)
+            answers = pool.add(timeline.most_significant(pool, inside & timeline.with_topic(pool, period), count))
             if not timeline.topic_terms(pool, period):
-                return pool.add(timeline.most_significant(pool, inside, count))
+                return answers
         timeline.lift_neighbours(pool)
         if period:
             timeline.favour(pool, period)
-        return []
+        return answers
 
     def _honour_formal_language(self) -> None:
         """The models rate a statute low as the answer to a question in everyday words, even when it is the answer."""

@@ -31,14 +31,25 @@ class Searcher:
         self.models = models
         self._records = records
 
-    def update(self, progress: Progress | None = None, *, embed: bool = True) -> Backlog:
-        """Bring the index up to date. Raises `ModelError`, with the keywords done, if there is no embedder."""
+    def update(self, progress: Progress | None = None, *, embed: bool | None = None) -> Backlog:
+        """Bring the index up to date. Raises `ModelError`, with the keywords done, if there is no embedder.
+
+        Unless `embed` says otherwise, a workspace that searches by keyword gets no vectors until a search wants some.
+        """
 
         def work(index: Index) -> Backlog:
             index.catch_up(progress)
-            return embed_pending(index, self.models.embedder(), progress=progress) if embed else Backlog()
+            if self._uses_vectors(index) if embed is None else embed:
+                return embed_pending(index, self.models.embedder(), progress=progress)
+            return Backlog()
 
         return self.location.use(work)
+
+    def _uses_vectors(self, index: Index) -> bool:
+        if self.models.settings.search.mode != "keyword":
+            return True
+        with index.database.read() as connection:
+            return any(index.catalog(connection).embedders.numbers)
 
     def search(self, query: Query) -> SearchResult:
         if not any(map(str.isalnum, query.text)):

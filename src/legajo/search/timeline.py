@@ -17,7 +17,11 @@ NEIGHBOUR_SECONDS = 600
 NEIGHBOURS_OF_THE_BEST = 20
 # The share of its lead that a match gives to the event one place away, and to that two places away.
 NEIGHBOUR_SHARES = {1: 0.45, 2: 0.2}
-_FILLER = "pasó pasado ocurrió sucedió hubo hicimos hizo novedades eventos resumen happened happen events news summary"
+_FILLER = """pasó pasado ocurrió sucedió hubo hicimos hizo tuvimos hablamos novedades eventos resumen
+happened happen went events news summary talk discuss"""
+_FAILURE = (
+    "error fallo falló fallaron incidencia incidente problema rechazo fail failure incident problem wrong rejection"
+)
 
 
 def topic_terms(pool: Pool, period: Period) -> set[str]:
@@ -27,6 +31,21 @@ def topic_terms(pool: Pool, period: Period) -> set[str]:
 
 def memories_in(pool: Pool, period: Period) -> Mask:
     return pool.mask & _memories(pool) & pool.catalog.between(period.since, period.until)
+
+
+def with_topic(pool: Pool, period: Period) -> Mask:
+    """What has all that the query asks besides the time, in its words or in its type: "errors last week"."""
+    terms = pool.index.analyser.terms
+    failure, found = set(terms(_FAILURE)), pool.mask.copy()
+
+    def of_type(wanted: set[str]) -> Mask:
+        return pool.catalog.types.where(lambda name: not wanted.isdisjoint(terms(name)))
+
+    for term in topic_terms(pool, period):
+        has_it = of_type(failure if term in failure else {term})
+        has_it[pool.keyword.holders.get(term, [])] = True
+        found &= has_it
+    return found
 
 
 def most_significant(pool: Pool, among: Mask, count: int) -> list[int]:

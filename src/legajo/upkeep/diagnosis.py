@@ -10,7 +10,7 @@ from croniter import croniter
 from sqlalchemy import func, select
 
 from legajo.access import Scope
-from legajo.config import ChatSettings, Settings
+from legajo.config import INDEX_FOLDER, ChatSettings, Settings
 from legajo.errors import LegajoError, ModelError
 from legajo.knowledge import documents
 from legajo.knowledge.library import Library
@@ -19,7 +19,6 @@ from legajo.notices import collecting
 from legajo.search.analysis import Analyser
 from legajo.search.available import SearchModels
 from legajo.search.index.faults import DamagedIndex
-from legajo.search.index.in_folder import INDEX_FOLDER
 from legajo.search.index.index import Index
 from legajo.search.index.location import IndexLocation
 from legajo.search.index.tables import slots

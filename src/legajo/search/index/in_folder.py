@@ -11,6 +11,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection
 
+from legajo.config import INDEX_FOLDER
 from legajo.errors import LegajoError, StorageError
 from legajo.search.analysis import Analyser
 from legajo.search.feed import Source
@@ -21,7 +22,6 @@ from legajo.search.index.vector_files import VectorFiles
 from legajo.storage.database import WRITE_WAIT_SECONDS, DamagedDatabase, Database, SqliteDatabase
 
 T = TypeVar("T")
-INDEX_FOLDER = ".index"
 _SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode", "unsupported file format")
 
 

@@ -6,8 +6,7 @@ from typing import Protocol, TypeVar
 
 from legajo.search.analysis import Analyser
 from legajo.search.feed import Source
-from legajo.search.index.in_folder import INDEX_FOLDER as INDEX_FOLDER
-from legajo.search.index.in_folder import FolderIndex as FolderIndex
+from legajo.search.index.in_folder import FolderIndex
 from legajo.search.index.in_postgres import PostgresIndex
 from legajo.search.index.index import Index
 from legajo.storage.database import Database, PostgresDatabase

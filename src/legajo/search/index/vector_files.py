@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from sqlalchemy import Connection, Select, select
 
+from legajo.models.workers import on_every_core
 from legajo.search.index import tables
 from legajo.search.index.catalog import Filter, Mask
 from legajo.search.index.faults import IndexReplaced, LostVectors
@@ -77,15 +79,8 @@ class VectorFiles:
         if len(slots) <= count:
             return slots
         matrix = self._covering(embedder, len(query), slots)
-        parts = []
-        with np.errstate(all="ignore"):
-            for part in np.split(slots, np.searchsorted(slots, range(_SCAN_ROWS, slots[-1] + 1, _SCAN_ROWS))):
-                if len(part) and 4 * len(part) > part[-1] - part[0]:
-                    # Scanning a stretch costs less than copying most of its rows out.
-                    parts.append((matrix[part[0] : part[-1] + 1] @ query)[part - part[0]])
-                else:
-                    parts.append(matrix[part] @ query)
-        scores = np.concatenate(parts)
+        parts = np.split(slots, np.searchsorted(slots, range(_SCAN_ROWS, slots[-1] + 1, _SCAN_ROWS)))
+        scores = np.concatenate(on_every_core(partial(_scan, matrix, query), [part for part in parts if len(part)]))
         # A wiped row would never rank, and so never be fetched and found out.
         self.fetch(connection, embedder, slots[scores == 0][:_ZEROS_CHECKED], len(query))
         return slots[largest(scores, count)]
@@ -133,6 +128,15 @@ class VectorFiles:
                 file.write(vector.tobytes())
             file.flush()
             os.fsync(file.fileno())
+
+
+def _scan(matrix: Floats, query: Floats, slots: Slots) -> Floats:
+    """Not with `@`, whose threads spin while they wait: on a busy machine that is many times slower."""
+    with np.errstate(all="ignore"):
+        # Scanning a stretch costs less than copying most of its rows out.
+        if 4 * len(slots) > slots[-1] - slots[0]:
+            return np.asarray(np.vecdot(matrix[slots[0] : slots[-1] + 1], query)[slots - slots[0]])
+        return np.asarray(np.vecdot(matrix[slots], query))
 
 
 def _embedded(embedder: str) -> Select[int]:

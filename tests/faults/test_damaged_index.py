@@ -30,8 +30,12 @@ def vector_files(root):
     return list((root / ".index").glob("*.vectors"))
 
 
+def first_vectors(file, count):
+    return np.fromfile(file, np.float32, count * int(file.stem.rpartition("-")[2])).reshape(count, -1)
+
+
 def cut(file):
-    file.write_bytes(file.read_bytes()[: file.stat().st_size // 3])
+    file.write_bytes(file.read_bytes()[: len(file.read_bytes().rstrip(b"\0")) // 3])
 
 
 def scramble(file):
@@ -68,10 +72,10 @@ def test_damaged_vectors_are_made_again_under_a_live_process(ws, root, damage):
     ws.add_texts("office", TEXTS)
     assert by_meaning(ws) == "invoice"
     (file,) = vector_files(root)
-    before = np.fromfile(file, np.float32)
+    before = first_vectors(file, 3)
     damage(file)
     assert by_meaning(ws) == "invoice"
-    assert np.fromfile(file, np.float32) == pytest.approx(before, abs=0.02)
+    assert first_vectors(file, 3) == pytest.approx(before, abs=0.02)
 
 
 @pytest.mark.folder_only
@@ -80,7 +84,17 @@ def test_a_new_vector_does_not_hide_that_the_file_was_cut(ws, root):
     (file,) = vector_files(root)
     cut(file)
     ws.add_texts("office", {"keys": "The spare keys are at reception."})
-    assert np.linalg.norm(np.fromfile(file, np.float32).reshape(4, -1), axis=1) == pytest.approx(1, abs=0.01)
+    assert np.linalg.norm(first_vectors(file, 4), axis=1) == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.folder_only
+def test_a_new_vector_fits_in_the_file_that_is_already_mapped(ws, root):
+    ws.add_texts("office", {"boiler": TEXTS["boiler"]})
+    (file,) = vector_files(root)
+    size = file.stat().st_size
+    ws.add_texts("office", TEXTS)
+    assert by_meaning(ws) == "invoice"
+    assert file.stat().st_size == size
 
 
 @pytest.mark.folder_only
@@ -147,7 +161,7 @@ def test_after_a_purge_removed_passages_are_in_no_byte_of_the_index(ws, root):
     ws.add_texts("private", {"one": "Zyxqwv owes money to Plmbrt."})
     assert by_keyword(ws, "zyxqwv") == ["one"]
     (file,) = vector_files(root)
-    traces = [b"zyxqwv", b"Plmbrt", file.read_bytes()[-64:]]
+    traces = [b"zyxqwv", b"Plmbrt", first_vectors(file, 4)[-1].tobytes()]
 
     def left():
         return [trace for trace in traces if any(trace in file.read_bytes() for file in (root / ".index").iterdir())]

@@ -17,6 +17,7 @@ from legajo.search.index.vectors import Floats, are_unit, largest
 
 _SCAN_ROWS = 8192
 _ZEROS_CHECKED = 100
+_GROWTH_ROWS = 256
 
 
 class VectorFiles:
@@ -35,10 +36,13 @@ class VectorFiles:
         path = self._path(embedder, width)
         path.touch()
         # Writing past the end of a file that was cut short would hide the loss.
-        past_the_end = _embedded(embedder).where(tables.slots.c.id >= path.stat().st_size // (width * 4))
-        if connection.scalar(past_the_end.limit(1)) is not None:
+        rows = path.stat().st_size // (width * 4)
+        if connection.scalar(_embedded(embedder).where(tables.slots.c.id >= rows).limit(1)) is not None:
             raise LostVectors(f"{path} has lost vectors.")
         self._write(path, slots, vectors.astype(np.float32, copy=False))
+        if max(slots, default=-1) >= rows:
+            # Room for the next writes: a file that grew is mapped anew, and its first scan faults in every page.
+            os.truncate(path, (max(slots) + _GROWTH_ROWS) * width * 4)
 
     def discard(self, connection: Connection, slots: Sequence[int]) -> None:
         """The rows stay until they are used again or scrubbed, since the transaction may yet be rolled back."""

@@ -40,6 +40,18 @@ def test_text_after_the_end_tag_is_kept():
     assert lines(convert("a.html", b"<p>a</p></body></html><p>after</p>")) == ["a", "after"]
 
 
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("Pay in <del>30</del><ins>20</ins> days", "Pay in 20 days"),
+        ("10<sup>3</sup> m<sup>2</sup>, 1<sup>st</sup>", "10^3 m2, 1st"),
+        ('<b hidden="hidden">Old</b><b hidden="until-found">Folded</b>', "Folded"),
+    ],
+)
+def test_a_page_says_what_a_reader_sees(markup, expected):
+    assert lines(convert("a.html", markup.encode())) == [expected]
+
+
 def book(**extra):
     items = "".join(f'<item id="{name}" href="{name}%20x.xhtml" media-type="application/xhtml+xml"/>' for name in "ab")
     return zipped(

@@ -43,3 +43,10 @@ def test_a_law_with_only_a_title_marked_gets_its_articles():
 def test_no_library_of_a_format_is_loaded_before_its_first_file():
     code = "import sys, legajo.knowledge.converters; print({'lxml', 'pypdfium2', 'python_calamine'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("table", ["| # | Name |\n|---|---|\n| 1 | Ana |\n", "| A | B |\n|---|---|\n| 1 | 2 |\n---\n"])
+def test_a_table_makes_no_heading(table):
+    note = convert_text(f"## One\n\n{table}\n## Two\n")
+    assert outline(note) == [(2, "One"), (2, "Two")]
+    assert note.text[note.headings[1].start :] == "## Two\n"

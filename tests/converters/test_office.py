@@ -57,6 +57,19 @@ def test_word_table_with_a_cell_merged_down():
     assert lines(table) == ["City: Vigo | Name: Ana", "City: Vigo | Name: Eva"]
 
 
+def test_word_text_box_in_a_cell():
+    box = f"<w:p><w:r><w:pict><w:txbxContent>{paragraph('Ana')}</w:txbxContent></w:pict></w:r></w:p>"
+    cells = [(paragraph("City"), paragraph("Name")), (paragraph("Vigo"), box)]
+    rows = "".join(f"<w:tr><w:tc>{a}</w:tc><w:tc>{b}</w:tc></w:tr>" for a, b in cells)
+    assert lines(convert("a.docx", docx(f"<w:tbl>{rows}</w:tbl>"))) == ["City: Vigo | Name: Ana"]
+
+
+def test_word_exponent_stays_apart_from_its_figure():
+    raised = '<w:r><w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>3</w:t></w:r>'
+    body = f"<w:p><w:r><w:t>10</w:t></w:r>{raised}<w:r><w:t> m</w:t></w:r>{raised}</w:p>"
+    assert lines(convert("a.docx", docx(body))) == ["10^3 m3"]
+
+
 def test_slides_are_pages_with_tables_charts_and_notes():
     deck = Presentation()
     first = deck.slides.add_slide(deck.slide_layouts[1])

@@ -38,6 +38,8 @@ def test_title_rows_stay_above_the_table():
     ("text", "expected"),
     [
         ("Ana,12\nLuis,8", ["Ana | 12", "Luis | 8"]),
+        ("Ana,12,No,No,Yes\nLuis,8,No,Yes,Yes", ["Ana | 12 | No | No | Yes", "Luis | 8 | No | Yes | Yes"]),
+        ("Name:,City:\nAna,Vigo\nEva,León", ["Name: Ana | City: Vigo", "Name: Eva | City: León"]),
         ("Name,City", ["Name | City"]),
         (",2024,2025\nSales,5,5", ["Sales | 2024: 5 | 2025: 5"]),
         (

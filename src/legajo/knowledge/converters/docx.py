@@ -55,8 +55,13 @@ class _Reader:
                     self.write(box)
 
     def flatten(self, parent: Element) -> str:
-        blocks = _children(parent, {"p", "tbl"})
-        return " ".join(self._text(b) if local_name(b) == "p" else self._table(b) for b in blocks).strip()
+        texts = []
+        for block in _children(parent, {"p", "tbl"}):
+            if local_name(block) == "tbl":
+                texts.append(self._table(block))
+            else:
+                texts += [self._text(block), *map(self.flatten, _children(block, {"txbxContent"}))]
+        return " ".join(texts).strip()
 
     def _write_paragraph(self, paragraph: Element) -> None:
         style_id = attribute(paragraph.find("{*}pPr/{*}pStyle"), "val")
@@ -137,9 +142,20 @@ def _pieces(parent: Element) -> Iterator[str]:
         name = local_name(child)
         if name == "t":
             yield child.text or ""
+        elif name == "r" and _raises_a_figure(child):
+            yield "^" + "".join(_pieces(child))
         elif name in _SIGNS:
             yield _SIGNS[name]
         elif name in {"footnoteReference", "endnoteReference"}:
             yield f"[^{attribute(child, 'id')}]"
         elif name not in _UNSEEN and name != "txbxContent":
             yield from _pieces(child)
+
+
+def _raises_a_figure(run: Element) -> bool:
+    """Run together, a figure and its exponent would read as another figure."""
+    if attribute(run.find("{*}rPr/{*}vertAlign"), "val") != "superscript":
+        return False
+    before = next(run.itersiblings("{*}r", preceding=True), None)
+    last = "" if before is None else (before.findtext("{*}t") or "")[-1:]
+    return last.isdecimal() and (run.findtext("{*}t") or "").lstrip("-−")[:1].isdecimal()

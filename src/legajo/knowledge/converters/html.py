@@ -15,13 +15,15 @@ _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "figcaption"}
 _BLOCKS |= {"ul", "ol", "li", "dl", "dt", "dd", "table", "caption", "tr", "td", "th", "hr", "address", "center"}
 _BLOCKS |= {"details", "summary", "form", "fieldset", "legend", "pre", *_HEADINGS}
-_NEVER_CONTENT = {"head", "title", "script", "style", "noscript", "template", "nav", "svg", "iframe", "select"}
+_NEVER_CONTENT = {"head", "title", "script", "style", "noscript", "template", "nav", "svg", "iframe", "select", "del"}
 _NAVIGATION_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar", "dialog", "doc-toc"}
 _NAVIGATION_NAMES = {"nav", "navbar", "navbox", "navigation", "breadcrumb", "breadcrumbs", "toc", "noprint"}
 _NAVIGATION_NAMES |= {"headerlink", "hash-link", "mw-editsection", "skip-link", "cookie-banner", "dropdown-menu"}
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 # The parser loses what follows these: XHTML's `<script/>`, and an end tag that a browser would read past.
 _ENDS_THE_PAGE = re.compile(r"<(?:script|title|style|iframe|textarea)\b[^<>]*/>|</(?:body|html)>", re.IGNORECASE)
+# Run together, a figure and its exponent or footnote would read as another figure.
+_RAISED_FIGURE = re.compile(r"(?<=\d)(?=<sup\b[^<>]*>(?:<a\b[^<>]*>)?[-−]?\d)", re.IGNORECASE)
 _MAX_SPAN = 1000
 
 
@@ -42,7 +44,7 @@ def read(content: bytes) -> Converted:
 
 def parse(content: bytes) -> Element:
     check_limit(len(content), MAX_PART_BYTES, "bytes of markup")
-    markup = _ENDS_THE_PAGE.sub("", clean(decode(content)))
+    markup = _RAISED_FIGURE.sub("^", _ENDS_THE_PAGE.sub("", clean(decode(content))))
     parser = etree.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     page = etree.fromstring(markup.encode() or b" ", parser)
     if page is None:
@@ -72,7 +74,9 @@ def _is_navigation(element: Element) -> bool:
     if element.tag == "ul" and next(element.iterancestors("header"), None) is not None:
         return all(item.find(".//a") is not None for item in element)
     names = {element.get("id", ""), *element.get("class", "").split()}
-    return bool(names & _NAVIGATION_NAMES or _HIDDEN.search(element.get("style", "")) or element.get("hidden") == "")
+    # "until-found" marks a folded section, which is content.
+    is_hidden = element.get("hidden") not in (None, "until-found") or _HIDDEN.search(element.get("style", ""))
+    return bool(names & _NAVIGATION_NAMES or is_hidden)
 
 
 class _Writer:

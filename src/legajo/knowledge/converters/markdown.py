@@ -28,16 +28,17 @@ def convert_text(text: str) -> Converted:
     first_line = 1 + whole.count("\n", 0, len(whole) - len(body))
     # YAML escapes can spell what `clean` has removed.
     metadata = {clean(key): clean(value) for key, value in fields.items()}
-    if "|" in body and _MAY_HAVE_TABLE.search(body):
-        body = _name_table_cells(body)
-    marked = find_headings(body) if _MAY_HAVE_HEADING.search(body) else []
+    body, prose = _name_table_cells(body) if "|" in body and _MAY_HAVE_TABLE.search(body) else (body, body)
+    marked = find_headings(prose) if _MAY_HAVE_HEADING.search(prose) else []
     title = one_line(metadata.get("title", "")) or leading_title(body, marked)
-    headings = with_outline(body, marked) if "\n" in body else marked
+    headings = with_outline(prose, marked) if "\n" in body else marked
     return Converted(body, title, headings, [], metadata, first_line)
 
 
-def _name_table_cells(text: str) -> str:
+def _name_table_cells(text: str) -> tuple[str, str]:
+    """The text, and the same with its rows blanked: one that begins "# | Name" is no heading."""
     lines = text.split("\n")
+    rows: set[int] = set()
     names: list[str] | None = None
     cells: list[str] = []
     line = length = 0
@@ -46,6 +47,7 @@ def _name_table_cells(text: str) -> str:
             names = None
         elif token.type == "tr_open" and token.map:
             line, cells = token.map[0], []
+            rows.add(line)
         elif token.type == "inline":
             cells.append(token.content)
         elif token.type == "tr_close" and names is None:
@@ -55,4 +57,4 @@ def _name_table_cells(text: str) -> str:
             lines[line] = row_line(names or [], cells)
             length += len(lines[line])
             check_limit(length, MAX_CHARACTERS, "characters of text")
-    return "\n".join(lines)
+    return "\n".join(lines), "\n".join(" " * len(own) if index in rows else own for index, own in enumerate(lines))

@@ -81,7 +81,8 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
         names = [cell for cell in row if cell]
         # One name may be missing: the corner above the rows' own labels.
         is_cornered = bool(names) and not row[0] and len(names) == usual - 1
-        if is_cornered or (len(set(names)) > 1 and len(names) > usual * 0.6 and not names[0].endswith(":")):
+        is_labelled_value = bool(names) and names[0].endswith(":") and not all(name.endswith(":") for name in names)
+        if is_cornered or (len(set(names)) > 1 and len(names) > usual * 0.6 and not is_labelled_value):
             figures = [name for name in names if is_figure(name)]
             return index if not figures or _is_series(figures) else None
     return None
@@ -94,12 +95,16 @@ def _is_series(figures: list[str]) -> bool:
     return len(figures) > 2 and (counts or dates)
 
 
+def _may_be_merged(cell: str) -> bool:
+    """Equal figures side by side are seldom one merged cell, and nor are marks such as "X" or "No"."""
+    return len(cell) > 3 and not is_figure(cell)
+
+
 def row_line(names: Sequence[str], cells: Sequence[str]) -> str:
     """A row as "Name: Ana | City: Vigo". Empty cells are left out, and a merged cell is written once."""
     pairs = [pair for pair in zip_longest(names[: len(cells)], cells, fillvalue="") if pair[1]]
     check_limit(sum(len(name) + len(cell) for name, cell in pairs), MAX_CHARACTERS, "characters of text")
-    # Equal figures side by side are seldom one merged cell.
-    kept = [pair for i, pair in enumerate(pairs) if not i or pair != pairs[i - 1] or is_figure(pair[1])]
+    kept = [pair for i, pair in enumerate(pairs) if not i or pair != pairs[i - 1] or not _may_be_merged(pair[1])]
     if not names and len(kept) == 2 and kept[0][1].endswith(":"):
         kept = [(kept[0][1], kept[1][1])]
     return one_line(" | ".join(f"{name.rstrip(':')}: {cell}" if name else cell for name, cell in kept))
@@ -129,7 +134,7 @@ def _lines(rows: list[Sequence[str]], header_rows: int | None) -> Iterator[str]:
     if any(name and index not in used for index, name in enumerate(names)):
         yield row_line([], names)  # The name of a column with no values would be lost.
     for row in body:
-        is_caption = len(row) > 2 and len(set(row)) == 1 and len(row[0]) > 3 and not is_figure(row[0])
+        is_caption = len(row) > 2 and len(set(row)) == 1 and _may_be_merged(row[0])
         yield one_line(row[0]) if is_caption else row_line(names, row)
 
 

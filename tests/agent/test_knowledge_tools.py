@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import sqlite3
@@ -5,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from pptx import Presentation
 
 from legajo.agent.tools import MAX_REPLY_CHARS
 from tests.agent.office import HOLIDAYS, TAXIS, UNRELATED, fill, profile
@@ -167,3 +169,27 @@ def test_the_model_and_the_watcher_are_told_what_a_search_lacked_but_no_path(ope
     reply = fill(ws).agent("help").tools()["knowledge_search"](query="paid holiday")
     assert reply.endswith("\n\nSearched by keyword only.")
     assert reply.summary.endswith("1 found. Searched by keyword only.")
+
+
+def test_each_hit_in_one_section_gives_its_own_line(open_workspace):
+    ws = open_workspace(f'[agents.default.search]\nmode = "keyword"\nrerank = false\n{ANY}')
+    filler = "Filler words here.\n\n" * 300
+    ws.add_texts("long", {"a.md": f"# Rules\n\nWalrus.\n\n{filler}Narwhal.\n"}, wait=False)
+    tools = ws.agent().tools()
+    for word in ("walrus", "narwhal"):
+        line = ws.search(word, mode="keyword", rerank=False, threshold=0)[0].line
+        assert tools["knowledge_search"](query=word, count=1).startswith(f"[1] long/a.md, Rules, line {line}\n")
+
+
+def test_slides_with_one_title_are_separate_sources(open_workspace):
+    ws = open_workspace(f'[agents.default.search]\nmode = "keyword"\nrerank = false\n{ANY}')
+    deck = Presentation()
+    for text in ("Walrus", "Narwhal"):
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = "Results", text
+    deck.save(file := io.BytesIO())
+    ws.upload("decks", "a.pptx", file.getvalue())
+    tools = ws.agent().tools()
+    for word in ("narwhal", "walrus"):
+        tools["knowledge_search"](query=word, count=1)
+    assert [(source.number, source.page) for source in tools.sources] == [(1, 2), (2, 1)]

@@ -1,5 +1,5 @@
 from legajo import Client
-from tests.agent.office import HOLIDAYS
+from tests.agent.office import HOLIDAYS, UNRELATED
 from tests.live_server import serving
 from tests.scripted_model import ScriptedModel, call
 
@@ -17,3 +17,19 @@ def test_the_tools_and_the_loop_keep_to_the_profile_through_a_server(office):
             first, *_, answer = chat.stream("Holidays?")
             assert (first.type, answer.text, chat.ask("Sure?").text) == ("search", "23 [1].", "Still [1].")
     assert ws.memory.get_recent_events()[0].department == "legal"
+
+
+def test_a_removed_base_drops_out_and_no_other_is_named(office):
+    ws = office()
+    with serving(ws) as url, Client(url) as client:
+        tools = client.agent("help").tools()
+        ws.remove_base("laws")
+        assert "23 working days" in tools["knowledge_search"](query=HOLIDAYS)
+        assert "23 working days" in tools["read_document"](document="handbook.md")
+        assert tools["knowledge_search"](query=UNRELATED, bases=["staff"]).found == 0
+        assert "only these bases: staff." in tools["knowledge_search"](query=HOLIDAYS, bases=["laws"])
+        ws.remove_base("staff")
+        for reply in (tools["knowledge_search"](query=HOLIDAYS), tools["read_document"](document="merger.md")):
+            assert reply.is_error
+            assert "board" not in reply
+        assert not tools["start_task"](description="Plan the holidays").is_error

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from legajo.config import Mode
+from legajo.errors import NotFound
+from legajo.knowledge.bases import Base
 from legajo.knowledge.readings import Reading
 from legajo.search.hits import SearchResult
 from legajo.tasks.brief.records import Brief
@@ -33,6 +35,8 @@ class MemoryBackend(Protocol):
 class Backend(Protocol):
     @property
     def memory(self) -> MemoryBackend: ...
+
+    def list_bases(self) -> list[Base]: ...
 
     def find(
         self,
@@ -85,3 +89,12 @@ class Backend(Protocol):
     ) -> TaskRecord: ...
 
     def log_task_error(self, task_id: int, description: str, *, event_type: str = ...) -> int: ...
+
+
+def remaining(backend: Backend, bases: list[str], *, required: bool = True) -> list[str]:
+    """A toolset can outlive a base, and the refusal to use one that is gone names bases off the whitelist."""
+    present = {base.name for base in backend.list_bases()} if bases else set()
+    left = [name for name in bases if name in present]
+    if required and not left:
+        raise NotFound("Your bases have been removed. Tell the user that there are no documents to look in.")
+    return left

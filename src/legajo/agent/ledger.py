@@ -29,7 +29,7 @@ class Ledger:
         return next((s for s in candidates if s.number in self._sent and found.text in s.text), None)
 
     def enter(self, found: Source) -> Source:
-        """Note that the text goes to the model. The source comes back with its number and all its text so far."""
+        """Note that the text goes to the model. It comes back, at its own place, with its source's number."""
         known = self._sources.get(_key(found))
         if known is None:
             self._last += 1
@@ -41,7 +41,7 @@ class Ledger:
             source = known.model_copy(update={"text": text})
         self._sources[_key(found)] = source
         self._sent.add(source.number)
-        return source
+        return found.model_copy(update={"number": source.number})
 
     def forget_sent(self) -> None:
         """For when the model may no longer have the texts. The numbers stay."""
@@ -49,4 +49,4 @@ class Ledger:
 
 
 def _key(source: Source) -> _Key:
-    return source.ref, source.heading, None if source.heading else source.page
+    return source.ref, source.heading, source.page

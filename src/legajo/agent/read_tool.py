@@ -3,7 +3,7 @@
 from typing import Any
 
 from legajo.agent import citing
-from legajo.agent.backend import Backend
+from legajo.agent.backend import Backend, remaining
 from legajo.agent.ledger import Ledger
 from legajo.agent.profiles import Grant
 from legajo.agent.records import Source
@@ -46,7 +46,7 @@ class ReadDocument:
         blocks: list[str] = []
         for excerpt in reading.excerpts:
             found = Source.model_validate({**dict(reading), **dict(excerpt), "number": 1})
-            source = found.model_copy(update={"number": self._ledger.enter(found).number})
+            source = self._ledger.enter(found)
             blocks.append(citing.passage(source, excerpt.text, self._grant.settings, described=not blocks))
         name = reading.ref.removeprefix("document:")
         part = asked.keyword or asked.section
@@ -54,9 +54,11 @@ class ReadDocument:
         return Reply("\n\n".join([*blocks, *_guidance(reading, asked)]), summary, found=len(reading.excerpts))
 
     def _read(self, asked: ReadArguments) -> Reading:
+        bases = remaining(self._backend, self._grant.base_names)
+
         def read(document: str) -> Reading:
             where = {"keyword": asked.keyword, "section": asked.section}
-            return self._backend.read(document, base=self._grant.base_names, offset=max(asked.offset, 0), **where)
+            return self._backend.read(document, base=bases, offset=max(asked.offset, 0), **where)
 
         try:
             return read(asked.document)

@@ -14,7 +14,7 @@ CARD_CHARS = 300
 
 
 class Source(Record):
-    """A section of a document, or a page where there are no headings."""
+    """A section of a document or, where there are pages, the part of one that starts on a page."""
 
     number: Annotated[int, Field(ge=1)]
     ref: str

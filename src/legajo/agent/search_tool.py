@@ -5,7 +5,7 @@ from typing import Any
 
 from legajo.access import department_name
 from legajo.agent import citing
-from legajo.agent.backend import Backend
+from legajo.agent.backend import Backend, remaining
 from legajo.agent.ledger import Ledger
 from legajo.agent.profiles import Grant
 from legajo.agent.records import Source
@@ -63,23 +63,16 @@ class KnowledgeSearch:
 
     def __call__(self, given: dict[str, Any]) -> Reply:
         asked = SearchArguments.model_validate(given)
-        bases = self._allowed(asked.bases)
+        allowed = remaining(self._backend, self._grant.base_names)
+        bases = _chosen(asked.bases, allowed)
+        others = [name for name in allowed if name not in bases]
         count, threshold, notes = self._bounded(asked)
         result = self._find(asked.query, bases, count, threshold)
-        blocks = self._blocks(result.hits) if result.hits else [self._hint(asked.query, bases, threshold, result)]
         found = len(result.hits)
+        blocks = self._blocks(result.hits) if found else [self._hint(asked.query, others, threshold, result)]
         notices = [shorten(notice, 300) for notice in result.notices]
         summary = f'Searched for "{shorten(one_line(asked.query), 100)}" at threshold {threshold:g}: {found} found'
         return Reply("\n\n".join([*blocks, *notes, *notices]), ". ".join([summary, *notices[:1]]), found=found)
-
-    def _allowed(self, names: list[str]) -> list[str]:
-        allowed = self._grant.base_names
-        wanted = list(dict.fromkeys(map(department_name, names)))
-        if any(name not in allowed for name in wanted):
-            raise NotFound(
-                f"You can search only these bases: {', '.join(allowed)}. Leave out bases to search them all."
-            )
-        return wanted or allowed
 
     def _bounded(self, asked: SearchArguments) -> tuple[int, float, list[str]]:
         policy, notes = self._policy, []
@@ -120,7 +113,7 @@ class KnowledgeSearch:
             if len(citing.passage(found, "" if known else hit.text, settings, described=True) + _read_on(hit)) > room:
                 notes["size"] = "More was found than fits in one reply. Search again to get the rest."
                 break
-            if source := known:
+            if known:
                 block = f"{citing.heading(known, settings)}: already given above."
             else:
                 source = self._ledger.enter(found)
@@ -131,9 +124,8 @@ class KnowledgeSearch:
             room -= len(block) + len("\n\n")
         return [*dict.fromkeys(blocks), *notes.values()]
 
-    def _hint(self, query: str, bases: list[str], threshold: float, result: SearchResult) -> str:
+    def _hint(self, query: str, others: list[str], threshold: float, result: SearchResult) -> str:
         floor = self._policy.threshold.min
-        others = [name for name in self._grant.base_names if name not in bases]
         elsewhere = self._find(query, others, 1, floor).hits if others else []
         reachable = [hit for hit in (result.nearest, *elsewhere) if hit and hit.relevance >= floor]
         best = max(reachable, key=lambda hit: hit.relevance, default=None)
@@ -147,11 +139,18 @@ class KnowledgeSearch:
                 "Rephrase the query with other words, or say that the documents do not cover it."
             )
         lower = min(max(math.floor(best.relevance * 100) / 100, floor), threshold, self._policy.threshold.default)
-        change = f"threshold={lower:g}" + ("" if best.base in bases else f' and bases=["{best.base}"]')
+        change = f"threshold={lower:g}" + (f' and bases=["{best.base}"]' if best.base in others else "")
         return (
             f'{opening} The closest is in the base "{best.base}". '
             f"Call knowledge_search again now with {change} to get it, or rephrase the query."
         )
+
+
+def _chosen(names: list[str], allowed: list[str]) -> list[str]:
+    wanted = list(dict.fromkeys(map(department_name, names)))
+    if any(name not in allowed for name in wanted):
+        raise NotFound(f"You can search only these bases: {', '.join(allowed)}. Leave out bases to search them all.")
+    return wanted or allowed
 
 
 def _source(hit: Hit) -> Source:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from legajo.agent.backend import Backend
+from legajo.agent.backend import Backend, remaining
 from legajo.agent.profiles import Grant
 from legajo.agent.tools import Arguments, Names, Reply, field, schema
 from legajo.errors import NotFound
@@ -33,7 +33,7 @@ class StartTask:
             StartArguments.model_validate(given).description,
             department=grant.writes,
             agent=grant.agent,
-            bases=grant.task_bases,
+            bases=remaining(self._backend, grant.task_bases, required=False),
         )
         opening = f"Started task {task.id}. When it is done, call finish_task with task_id={task.id}."
         return Reply(f"{opening}\n\n{task.brief or ''}".strip(), f"Started task {task.id}")

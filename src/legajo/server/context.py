@@ -13,6 +13,8 @@ from legajo.server.lanes import Lanes
 from legajo.server.problems import Unidentified
 from legajo.workspace import Workspace
 
+_PROXY_MARKS = ("forwarded", "via", "x-real-ip")
+
 
 @dataclass(frozen=True)
 class Server:
@@ -59,7 +61,7 @@ def host_name(header: str) -> str:
 
 
 def _is_direct(request: Request) -> bool:
-    forwarded = any(name in request.headers for name in ("forwarded", "x-forwarded-for"))
+    forwarded = any(name in _PROXY_MARKS or name.startswith("x-forwarded-") for name in request.headers)
     return not forwarded and is_loopback(host_name(request.headers.get("host", "")))
 
 

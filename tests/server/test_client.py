@@ -12,6 +12,7 @@ from legajo.errors import (
     Forbidden,
     InvalidInput,
     LegajoWarning,
+    LimitExceeded,
     ModelError,
     NotFound,
     StorageError,
@@ -94,6 +95,21 @@ def test_add_uploads_files_under_the_names_that_a_folder_would_give(client, tmp_
     assert (report.skipped, client.list_bases()[0].department) == (["foto.xyz"], "legal")
 
 
+def test_text_given_for_bytes_and_bytes_given_for_text_are_stored_as_the_library_stores_them(ws, client):
+    for base, workspace in {"local": ws, "remote": client}.items():
+        workspace.upload(base, "a.txt", "hola", wait=False)
+        workspace.add_texts(base, {"b": "año".encode()}, wait=False)
+        assert [ws.read(name, base=base).text for name in ("a.txt", "b")] == ["hola", "año"]
+        with pytest.raises(InvalidInput, match="content"):
+            workspace.upload(base, "c.txt", None)
+
+
+@pytest.mark.parametrize("settings", ["[server]\nmax_body_mb = 1"])
+def test_a_file_far_past_the_limit_is_refused_for_its_size(client):
+    with pytest.raises(LimitExceeded, match="max_body_mb"):
+        client.upload("leyes", "grande.txt", b"x" * (20 << 20))
+
+
 def test_a_write_whose_reply_is_lost_is_retried_and_applied_once(ws, client):
     lost = []
 
@@ -112,7 +128,7 @@ def test_a_wrong_address_or_key_is_explained():
         closed.bind(("127.0.0.1", 0))
         with pytest.raises(StorageError, match="legajo serve"):
             Client(f"127.0.0.1:{closed.getsockname()[1]}", retries=0).list_bases()
-    for arguments in (["ftp://x"], ["http://x:port"], ["http://x", "lgj_ñ"]):
+    for arguments in (["ftp://x"], ["http://x:port"], ["http://x:80000"], ["http://x", "lgj_ñ"]):
         with pytest.raises(ConfigError):
             Client(*arguments)
 

@@ -1,5 +1,6 @@
 """A workspace that a server holds, under the same names as one in a folder."""
 
+import base64
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -8,10 +9,11 @@ from pydantic import TypeAdapter, ValidationError
 from legajo.access import Caller
 from legajo.agent.records import Answer, ChatState, Event
 from legajo.client.transport import Transport
-from legajo.errors import Forbidden, StorageError
+from legajo.errors import Forbidden, InvalidInput, StorageError
 from legajo.notices import notify
 from legajo.operations.core import Operation, Operations
 from legajo.operations.wire import is_paged, reply_model
+from legajo.text import storable
 from legajo.workspace import Memory, Workspace
 
 __all__ = ["Client"]
@@ -24,7 +26,10 @@ class _Remote(Operations):
     def _invoke(self, operation: Operation, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if operation.local:
             _refuse("A call with a function or a path" if operation.name.startswith("_") else operation.name)
-        arguments = dict(operation.signature.bind(*args, **kwargs).arguments)
+        arguments = {
+            name: _base64(name, value) if operation.signature.parameters[name].annotation is bytes else value
+            for name, value in operation.signature.bind(*args, **kwargs).arguments.items()
+        }
         return self._pages(operation, arguments) if is_paged(operation) else self._call(operation, arguments).result
 
     def _pages(self, operation: Operation, arguments: dict[str, Any]) -> list[Any]:
@@ -97,6 +102,15 @@ class Client(_Remote, Workspace):
             if isinstance(event, Answer):
                 return
         raise StorageError(f"{self._transport.url} stopped before the answer was whole. Ask again.")
+
+
+def _base64(name: str, content: object) -> str:
+    """Text is taken as its UTF-8, as a workspace takes it."""
+    if isinstance(content, str):
+        content = storable(content).encode()
+    if not isinstance(content, bytes | bytearray):
+        raise InvalidInput(f"{name}: give bytes, not {type(content).__name__}.")
+    return base64.urlsafe_b64encode(content).decode()
 
 
 def _refuse(what: str) -> NoReturn:

@@ -1,6 +1,5 @@
 """Requests to a server, retried when that is safe, with its errors raised as the library's."""
 
-import base64
 import json
 import time
 import uuid
@@ -27,7 +26,7 @@ class Transport:
             address = httpx2.URL(url.strip() if "://" in url else f"http://{url.strip()}")
         except httpx2.InvalidURL as error:
             raise ConfigError(f"The server's URL is not valid: {error}.") from error
-        if address.scheme not in ("http", "https") or not address.host:
+        if address.scheme not in ("http", "https") or not address.host or not 0 <= (address.port or 0) < 2**16:
             raise ConfigError("The server's URL must look like http://127.0.0.1:8000.")
         key = (key or "").strip()
         if not (key.isascii() and key.isprintable()):
@@ -107,6 +106,4 @@ def _encoded(arguments: Mapping[str, Any]) -> bytes:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, bytes | bytearray):
-        return base64.urlsafe_b64encode(value).decode()
     return dict(value) if isinstance(value, Mapping) else to_jsonable_python(value)

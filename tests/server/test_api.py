@@ -5,9 +5,10 @@ import anyio
 import mcp
 import pytest
 
+from legajo.errors import StorageError
 from legajo.operations import replies
 from legajo.operations.core import OPERATIONS
-from legajo.server import lanes
+from legajo.server import api, lanes
 
 EVENT = {"event_type": "alta", "department": "", "description": "Nuevo cliente."}
 ONCE = {"Idempotency-Key": "one"}
@@ -27,6 +28,7 @@ ONCE = {"Idempotency-Key": "one"}
         pytest.param("get_event", b"[" * 100_000, 413, "LimitExceeded", "nested", id="deep"),
         ("list_notes", b'{"limit": "5000"}', 422, "InvalidInput", "whole numbers"),
         ("upload", b'{"base": "b", "name": "a.md", "content": "\xc3\xb1"}', 422, "InvalidInput", "base64"),
+        ("list_notes?offset=100", b"{}", 422, "InvalidInput", "not in its address"),
         ("ask/stream", b'{"question": 3}', 422, "InvalidInput", "question"),
         ("bases/b/documents", b"{}", 422, "InvalidInput", "files"),
         ("nothing", b"", 404, "NotFound", "/openapi.json"),
@@ -91,6 +93,34 @@ def test_a_cleared_reply_is_gone_and_its_write_is_still_not_repeated(ws, http):
     assert (again.status_code, "Despido" in again.text, len(ws.list_tasks())) == (409, False, 1)
 
 
+@pytest.mark.parametrize(("failure", "status"), [(StorageError, 503), (RuntimeError, 500)])
+def test_a_write_that_fails_after_its_commit_is_not_repeated(ws, http_as, monkeypatch, failure, status):
+    def fail(*arguments):
+        raise failure("The connection was lost.")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(api, "reply_to", fail)
+        assert http_as().post("/v1/log_event", json=EVENT, headers=ONCE).status_code == status
+    again = http_as().post("/v1/log_event", json=EVENT, headers=ONCE)
+    assert (again.status_code, "Retry-After" in again.headers) == (409, False)
+    assert "Check whether it was stored" in again.text
+    assert len(ws.memory.get_recent_events()) == 1
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ({"data": {"department": "legal"}}, 'No field "department"'),
+        ({"params": {"department": "legal"}}, "not in its address"),
+        ({"files": [("files", ("a.md", b"uno")), ("files", ("a.md", b"dos"))]}, 'Two files are called "a.md"'),
+    ],
+)
+def test_an_upload_is_refused_rather_than_partly_ignored(ws, http, more, words):
+    reply = http.post("/v1/bases/leyes/documents", **{"files": {"files": ("a.md", b"uno")}} | more)
+    assert (reply.status_code, ws.list_bases()) == (422, [])
+    assert words in reply.json()["error"]["message"]
+
+
 def test_files_are_uploaded_as_a_form(ws, http):
     files = [("files", ("año.md", "El plazo es de diez días.".encode("cp1252"))), ("files", ("roto.pdf", b"no"))]
     report, again = (http.post("/v1/bases/leyes/documents", files=files, headers=ONCE).json() for _ in range(2))
@@ -121,10 +151,16 @@ def test_the_slow_lanes_name_real_operations():
     assert set().union(*lanes._SLOW.values()) - OPERATIONS.keys() == set()
 
 
+def test_a_monitor_may_probe_with_head(http):
+    assert [http.head(route).status_code for route in ("/healthz", "/readyz")] == [200, 200]
+
+
 def test_metrics_count_by_route_and_never_name_a_base(http):
     http.post("/v1/bases/privada/documents", files={"files": ("a.md", b"x")}, data={"wait": "false"})
     http.post("/v1/get_event", json={"event_id": 1})
+    http.post("/mcp", json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     text = http.get("/metrics").text
+    assert 'route="/mcp"' in text
     assert 'legajo_requests_total{route="/v1/get_event",status="404"} 1.0' in text
     assert 'route="/v1/bases/{base}/documents",status="200"' in text
     assert "privada" not in text

@@ -15,7 +15,14 @@ from legajo.operations.wire import JSON_BYTES
 _BASE64 = TypeAdapter(bytes, config=JSON_BYTES)
 
 
+def refuse_query(request: Request) -> None:
+    """Ignored, `?offset=100` would give the first page for ever, and `?department=legal` every department."""
+    if request.query_params:
+        raise InvalidInput("Send the arguments in the request's body, not in its address.")
+
+
 async def json_body(request: Request) -> bytes:
+    refuse_query(request)
     body = await request.body()
     if body and request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send the arguments as JSON, with `Content-Type: application/json`.")

@@ -50,17 +50,19 @@ class Measuring:
         finally:
             if scope["type"] == "http":
                 # The route's pattern, never the path: that would name bases, and have no bound.
-                route = getattr(scope.get("route"), "path", "other")
+                route = getattr(scope.get("route"), "path", "/mcp" if scope["path"] == "/mcp" else "other")
                 self._metrics.requests.labels(route, status).inc()
                 self._metrics.seconds.labels(route).observe(time.perf_counter() - started)
 
 
+@router.head("/healthz", include_in_schema=False)
 @router.get("/healthz", operation_id="healthz")
 async def alive() -> dict[str, str]:
     """The process answers. It needs no key."""
     return {"status": "ok"}
 
 
+@router.head("/readyz", include_in_schema=False)
 @router.get("/readyz", operation_id="readyz", responses={503: {"description": "Not ready."}})
 async def ready(request: Request) -> JSONResponse:
     """The database answers and the models have been loaded. It needs no key."""

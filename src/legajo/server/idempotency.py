@@ -4,12 +4,13 @@ import hashlib
 import logging
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 import anyio
 from fastapi import Request, Response
 
-from legajo.errors import InvalidInput, LegajoError, StorageError
+from legajo.errors import Conflict, InvalidInput, LegajoError, StorageError
 from legajo.operations import replies
 from legajo.server.context import identify, server_of
 from legajo.server.lanes import Lane
@@ -18,6 +19,8 @@ from legajo.workspace import Workspace
 MAX_KEY_CHARS = 255
 WAIT_SECONDS = 10
 POLL_SECONDS = 0.1
+# Kept in place of a reply, when nobody knows how much of the write was stored.
+_BROKEN = b""
 _log = logging.getLogger("legajo")
 
 
@@ -46,13 +49,23 @@ def _run(ws: Workspace, token: str, work: Callable[[], bytes], content: Callable
     asked = content()
     with ws._writing() as tx:
         earlier = replies.claim(tx.connection, token, asked, tx.now)
+    if earlier == _BROKEN:
+        raise Conflict(
+            "The server or its database failed in the middle of this write. "
+            "Check whether it was stored before sending it under a new Idempotency-Key."
+        )
     if earlier is not None:
         return Response(earlier, headers={"Idempotent-Replayed": "true"}, media_type="application/json")
     try:
         reply = work()
-    except LegajoError:
-        with ws._writing() as tx:
-            replies.release(tx.connection, token)
+    except Exception as error:
+        # A database can fail after its commit, or between two of an operation's commits.
+        refused = isinstance(error, LegajoError) and not isinstance(error, StorageError)
+        with suppress(StorageError), ws._writing() as tx:
+            if refused:
+                replies.release(tx.connection, token)
+            else:
+                replies.keep(tx.connection, token, _BROKEN)
         raise
     try:
         with ws._writing() as tx:

@@ -1,16 +1,19 @@
 """Files sent to a base as a multipart form."""
 
 import hashlib
+from collections import Counter
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 
+from legajo.errors import InvalidInput
 from legajo.knowledge import handed
 from legajo.knowledge.report import SyncReport
 from legajo.notices import collecting
 from legajo.operations.core import OPERATIONS
 from legajo.operations.wire import add_to
 from legajo.server.api import reply_to
+from legajo.server.arguments import refuse_query
 from legajo.server.context import identify
 from legajo.server.idempotency import once
 
@@ -29,7 +32,15 @@ async def upload_files(
     identity = await identify(request)
     identity.caller.require(_UPLOAD.role)
     identity.confine(_UPLOAD, {})
+    refuse_query(request)
+    if unknown := (await request.form()).keys() - {"files", "wait"}:
+        raise InvalidInput(
+            f'No field "{min(unknown)[:80]}". An upload takes: files, wait. '
+            "To give a base a department or a description, call save_base or add_texts first."
+        )
     names = [handed.document_id(file.filename or "") for file in files]
+    if repeated := [name for name, times in Counter(names).items() if times > 1]:
+        raise InvalidInput(f'Two files are called "{repeated[0]}", so one would replace the other. Rename one.')
 
     def read(file: UploadFile) -> bytes:
         file.file.seek(0)

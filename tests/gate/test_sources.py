@@ -151,3 +151,12 @@ PIECES = [
 def test_any_text_is_cut_into_sentences_and_figures_that_lie_in_it(text):
     assert "".join(text[sentence.start : sentence.end] for sentence in Prose(text).sentences) == text
     assert all(0 <= quantity.start < quantity.end <= len(text) for quantity in quantities(text))
+
+
+@pytest.mark.parametrize(
+    ("said", "wrong"),
+    [("Once a 5 day wait ends, pay once", []), ("It opens at 9:00", []), ("Espere once días", ["once días"])],
+)
+def test_the_english_once_and_a_time_s_zeros_are_no_figures(ws, said, wrong):
+    verdict = ws.check(f"{said} [1].", sources={1: "Wait 5 days. It opens at 9 am."})
+    assert [finding.text for finding in verdict.findings] == wrong

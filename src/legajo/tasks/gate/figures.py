@@ -13,9 +13,9 @@ from legajo.text import one_line
 
 CONTEXT_CHARS = 70
 SHARED_TERMS = 2
-# Numbers that name something and count nothing: Ley 39/2015, página 12, ISO-9001.
+# Numbers that name something and count nothing: Ley 39/2015, página 12, ISO-9001, the zeros of 9:00.
 _NAMES = re.compile(
-    r"\b\d{1,5}/\d{2,4}(?![/\d])(?:, de \d\d? de [a-z]+)?|\b[A-Za-z]{1,12}-?\d[\w-]*"
+    r"\b\d{1,5}/\d{2,4}(?![/\d])(?:, de \d\d? de [a-z]+)?|\b[A-Za-z]{1,12}-?\d[\w-]*|(?<=\d):00\b"
     r"|(?i:\b(?:p[aá]g(?:ina|e)?s?|pp?|apartado|p[aá]rrafo|paragraph|fuente|source|paso|step)\.? \d+)"
 )
 
@@ -27,7 +27,7 @@ def check(prose: Prose, backed: Iterable[tuple[Sentence, Backing]], task: str) -
         if not backing.texts or not backing.complete:
             continue
         words = _NAMES.sub(lambda match: " " * len(match[0]), prose.own_words(sentence))
-        claimed = [quantity for quantity in quantities(words) if _is_figure(quantity)]
+        claimed = [quantity for quantity in quantities(words) if _is_figure(words, quantity)]
         stated = [(text, quantity) for text in backing.texts.values() for quantity in read(text)] if claimed else []
         unused = [(text, given) for text, given in stated if not any(own.is_stated_by(given) for own in claimed)]
         for own in claimed:
@@ -42,10 +42,12 @@ def check(prose: Prose, backed: Iterable[tuple[Sentence, Backing]], task: str) -
             yield prose.finding(span, severity, f"{message} Correct it, or state it apart from the citation.")
 
 
-def _is_figure(quantity: Quantity) -> bool:
+def _is_figure(words: str, quantity: Quantity) -> bool:
     """A count such as "dos requisitos" is the writer's own, and "un día" is seldom a count at all."""
     if not quantity.spelled:
         return True
+    if words[quantity.start : quantity.end].lower() == "once":  # with no unit after it, it is likely English
+        return False
     return max(quantity.values) > 10 or (bool(quantity.unit) and (quantity.unit != "days" or 1 not in quantity.values))
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from legajo import Caller
+from legajo import Caller, Finding
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
 from legajo.notices import collecting
 
@@ -121,7 +121,7 @@ def test_the_cycle_on_the_command_line(legajo):
     assert [task["resolution"] for task in json.loads(legajo("task", "list", "--json").stdout)] == ["cards"]
     assert "> Correction: cards" in legajo("brief", "Route the lost card", "--department", "support").stdout
     assert "No task 2" in legajo("task", "show", 2, code=1).stderr
-    legajo("task", "show", "two", code=2)
+    assert "such as task:12" in legajo("task", "show", "two", code=2).stderr
 
 
 def test_submitting_reads_documents_and_sources_as_check_does(legajo, tmp_path):
@@ -131,3 +131,19 @@ def test_submitting_reads_documents_and_sources_as_check_does(legajo, tmp_path):
     legajo("task", "add", "Write a reminder")
     assert '"45 days" is not in source [1]' in legajo("task", "submit", 1, draft, "--source", source, code=1).stdout
     assert "no text" in legajo("task", "submit", 1, "-", stdin="", code=1).stderr
+
+
+def test_a_past_task_cannot_be_in_the_future(ws):
+    with pytest.raises(InvalidInput, match="future"):
+        ws.record_task("Route a card", True, finished_at="2062-03-01")
+
+
+def test_a_warning_that_the_passing_attempt_still_has_is_not_confirmed(ws):
+    ws.add_check(signed)
+    ws.add_check(lambda output: Finding(severity="warning", message="Too curt."), name="tone")
+    lessons = [ws.memory.add_lesson(f"Mind {check}", [], check=check) for check in ("signed", "tone")]
+    task = ws.task("Write to Acme")
+    task.submit("Dear Acme.")
+    task.submit("Dear Acme. Regards, Ana.")
+    task.finish(True)
+    assert [ws.memory.get_lesson(lesson).validations for lesson in lessons] == [1, 0]

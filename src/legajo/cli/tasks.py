@@ -17,7 +17,9 @@ commands.add_typer(task_commands)
 
 
 def _task_id(given: str) -> int:
-    return int(given.lower().removeprefix("task:"))
+    if not (number := given.lower().removeprefix("task:").strip()).isdecimal():
+        raise typer.BadParameter("Give a task's number or its ref, such as task:12.")
+    return int(number)
 
 
 TaskId = Annotated[int, typer.Argument(metavar="TASK", parser=_task_id, help="Its number or its ref.")]

@@ -9,11 +9,13 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from legajo.dates import When, parse_time
+from legajo.errors import InvalidInput
 from legajo.learning import revision
 from legajo.memory import events
 from legajo.memory.intake import admit, admit_key
 from legajo.operations.briefs import Bases, BriefOperations, Budget
 from legajo.operations.core import Count, Id, Name, Operations, operation
+from legajo.operations.events import CLOCK_SLACK
 from legajo.operations.gate import GateOperations
 from legajo.operations.task_handle import Task
 from legajo.storage.queries import AnyRow
@@ -177,6 +179,9 @@ class TaskOperations(Operations):
         usage = attempt_records.priced(self._services.settings.prices, model, input_tokens, output_tokens)
         description = admit(description, "description")
         output, resolution = _optional(output, "output"), _optional(resolution, "resolution")
+        started, finished = (parse_time(given) if given else None for given in (started_at, finished_at))
+        if (last := finished or started) and last > self._now() + CLOCK_SLACK:
+            raise InvalidInput(f"{last:%Y-%m-%d} is in the future. A recorded task has been done: check the date.")
         with self._writing() as tx:
             task_id = past.record(
                 tx,
@@ -186,8 +191,8 @@ class TaskOperations(Operations):
                 output=output,
                 resolution=resolution,
                 agent=_optional(agent, "agent's name"),
-                started_at=parse_time(started_at) if started_at else None,
-                finished_at=parse_time(finished_at) if finished_at else None,
+                started_at=started,
+                finished_at=finished,
                 key=key and admit_key(key),
                 attempts=attempts,
                 usage=usage if cost is None else replace(usage, cost=cost),

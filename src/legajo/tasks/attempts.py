@@ -14,7 +14,7 @@ from legajo.storage.tables.tasks import attempts, tasks
 from legajo.storage.transaction import Transaction
 from legajo.tasks import failures, store
 from legajo.tasks.gate import lessons
-from legajo.tasks.gate.verdict import Verdict
+from legajo.tasks.gate.verdict import Finding, Verdict
 from legajo.tasks.records import REJECTION_EVENT, Attempt
 from legajo.text import one_line, shorten
 
@@ -64,13 +64,16 @@ def add(tx: Transaction, task: AnyRow, output: str, used: list[str] | None, verd
         failures.log(tx, task, REJECTION_EVENT, shorten(" ".join(messages), 1000) or "The gate rejected the output.")
         return
     rejected = [attempt for attempt in earlier if not attempt.passed]
-    confirm_findings(tx, task, rejected)
+    confirm_findings(tx, task, rejected, left=[Finding(**finding) for finding in judged["findings"]])
     change = _new_sentences(rejected[-1].output, output) if rejected else ""
     failures.resolve(tx, task, PASSED_LATER + (f" with: {change}" if change else "."))
 
 
-def confirm_findings(tx: Transaction, task: AnyRow, tried: Sequence[Attempt]) -> None:
-    if findings := [finding for attempt in tried if not attempt.passed for finding in attempt.findings]:
+def confirm_findings(tx: Transaction, task: AnyRow, tried: Sequence[Attempt], left: Sequence[Finding] = ()) -> None:
+    """Those of the rejected attempts. One that is `left` in an output that passed was not shown to be a fault."""
+    unmended = {(finding.check, finding.message) for finding in left}
+    raised = (finding for attempt in tried if not attempt.passed for finding in attempt.findings)
+    if findings := [finding for finding in raised if (finding.check, finding.message) not in unmended]:
         lessons.confirm(tx, Scope(lineage(task.department)), findings, f"task:{task.id}")
 
 

@@ -70,3 +70,19 @@ def test_a_review_reaches_the_lesson_that_its_own_was_folded_into(ws, lesson):
     ws.memory.consolidate()
     ws.memory.review_decision(decision, "They paid", True)
     assert ws.memory.get_lesson(lesson).validations == 1
+
+
+def test_a_review_follows_a_lesson_through_two_folds(ws, lesson):
+    decision = decide(ws.memory, lessons=[lesson])
+    for text, confidence in (("The calls work better than letters", 0.6), ("Calls work better than the letters", 0.7)):
+        kept = ws.memory.add_lesson(text, [], confidence=confidence)
+        ws.memory.consolidate()
+    ws.memory.review_decision(decision, "They paid", True)
+    assert ws.memory.get_lesson(kept).validations == 1
+
+
+def test_going_back_to_an_earlier_review_brings_its_proposal_back(ws):
+    decision = decide(ws.memory)
+    for outcome, as_expected in (("They paid", True), ("Nobody paid", False), ("They paid", True)):
+        ws.memory.review_decision(decision, outcome, as_expected)
+    assert [lesson.lesson.endswith("They paid") for lesson in ws.memory.get_lessons(proposed=True)] == [True]

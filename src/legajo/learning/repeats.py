@@ -79,10 +79,12 @@ def kept_lesson(connection: Connection, lesson_id: int) -> AnyRow | None:
     """The lesson's row or, if it was folded, that of the one that was kept. None if it has been forgotten."""
     by_id = select(tables.lessons).where(tables.lessons.c.id == bindparam("id"))
     row = connection.execute(by_id, {"id": lesson_id}).first()
-    if row is not None and (row.superseded_by or "").startswith("lesson:"):
+    passed = set()
+    while row is not None and row.id not in passed and (row.superseded_by or "").startswith("lesson:"):
+        passed.add(row.id)
         heir = connection.execute(by_id, {"id": int(row.superseded_by.removeprefix("lesson:"))}).first()
         if heir is not None and meaning_key(heir.lesson) == meaning_key(row.lesson):
-            return heir
+            row = heir
     return row
 
 

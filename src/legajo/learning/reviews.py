@@ -5,6 +5,7 @@ from sqlalchemy import select
 from legajo.access import Caller, Scope, lineage
 from legajo.learning.repeats import kept_lesson
 from legajo.memory import decisions, lessons, playbooks
+from legajo.memory.common import row_by_id
 from legajo.memory.decisions import Decision
 from legajo.memory.lessons import PRIOR_OBSERVATIONS
 from legajo.notices import notify
@@ -69,6 +70,10 @@ def _propose(tx: Transaction, earlier: Decision, reviewed: Decision) -> None:
         row = tx.connection.execute(select(table).where(*outdated, table.c.proposed)).first()
         if row is not None and row.id != lesson_id:
             tx.update("lesson", table, row, "superseded", superseded_by=f"lesson:{lesson_id}")
+            # A review that goes back to an earlier one finds that one's proposal superseded.
+            proposal = row_by_id(tx.connection, Scope(), "lesson", table, lesson_id)
+            if proposal.proposed:
+                tx.update("lesson", table, proposal, "reinstated", superseded_by=None)
 
 
 def _lesson(decision: Decision) -> str:

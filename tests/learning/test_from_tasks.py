@@ -52,3 +52,24 @@ def test_the_rejections_of_one_task_are_no_recurring_failure(ws):
     for _ in range(3):
         task.submit("bad")
     assert "Lessons proposed: 0" in ws.memory.consolidate()
+
+
+def test_correcting_an_outcome_from_before_the_contest_takes_nothing_from_the_contest(ws, clock):
+    tasks = [ws.task(runs.TASK, department="buying") for _ in range(6)]
+    for task in tasks:
+        task.finish(False, "Verify the IBAN by phone")
+        clock.advance(minutes=1)
+    ws.memory.record_playbook_outcome("supplier", False)
+    tasks[0].finish(True)
+    current = ws.memory.get_playbook("supplier").at_version(1)
+    assert (current.failures, current.contest_failures) == (6, 1)
+
+
+def test_consolidation_does_not_bring_back_a_precedent_that_was_withdrawn(ws, clock):
+    for output in ("By fax", "By post", "By portal"):
+        ws.record_task("Send the invoice", True, output=output)
+    ws.memory.log_event("rule", "", "The machine is gone", supersedes="event:1")
+    ws.memory.expire("event:2", clock.now)
+    clock.advance(days=91)
+    assert "Events pruned: 1\n" in ws.memory.consolidate()
+    assert [item.advice for item in ws.brief("Send the invoice").items if item.kind == "precedent"] == ["By portal"]

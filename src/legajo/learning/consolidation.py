@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from sqlalchemy import select
+
 from legajo.access import Scope
 from legajo.config import Settings
 from legajo.errors import ModelError
@@ -14,6 +16,7 @@ from legajo.memory.common import holds
 from legajo.search.analysis import Analyser
 from legajo.storage.database import Database
 from legajo.storage.tables import memory as tables
+from legajo.storage.tables.tasks import tasks
 from legajo.storage.transaction import Transaction
 from legajo.text import one_line, shorten
 
@@ -45,8 +48,7 @@ class Consolidation:
         """A dry run does the same and rolls it back, so it cannot differ from the real one."""
         with self.database.write() as connection, connection.begin_nested() as savepoint:
             tx = Transaction(connection, self.author, self.now)
-            departments = None if self.owned.departments is None else sorted(self.owned.departments)
-            pruned = events.prunable(connection, departments, self.now)
+            pruned = self._prunable(tx)
             tx.erase("event", tables.events, pruned)
             sections = [
                 f"Events pruned: {len(pruned):,}",
@@ -63,6 +65,15 @@ class Consolidation:
             _section("Stale lessons flagged", [f"lesson:{row.id} {row.lesson}" for row in stale]),
             _section("Stale playbooks flagged", [f"playbook:{row.key}" for row in unused]),
         ]
+
+    def _prunable(self, tx: Transaction) -> list[int]:
+        """An outcome that was superseded or dated stays: without it, its task would be a precedent again."""
+        departments = None if self.owned.departments is None else sorted(self.owned.departments)
+        event = tables.events.c
+        ended = event.superseded_by.is_not(None) | event.valid_until.is_not(None)
+        outcomes = select(event.id).join(tasks, tasks.c.outcome_event == event.id)
+        withdrawn = set(tx.connection.scalars(outcomes.where(ended)))
+        return [each for each in events.prunable(tx.connection, departments, self.now) if each not in withdrawn]
 
     def _propose(self, found: list[Proposal]) -> str:
         if self.dry_run:

@@ -4,6 +4,7 @@ Only the outcomes since the contest began count. A long good past says nothing o
 losing streak that started the contest was picked for being bad.
 """
 
+from datetime import datetime
 from math import exp, lgamma
 from random import Random
 
@@ -40,11 +41,13 @@ def record(tx: Transaction, playbook: Playbook, success: bool, version: int | No
         playbooks.make_current(tx, playbook, better.version, "prevailed")
 
 
-def retract(tx: Transaction, playbook: Playbook, success: bool, version: int) -> None:
-    """Take back an outcome that was reported wrongly. A contest that it helped to settle stays settled."""
+def retract(tx: Transaction, playbook: Playbook, success: bool, version: int, at: datetime) -> None:
+    """Take back a wrong outcome, reported `at` that time. A contest that it helped to settle stays settled."""
     playbook = playbooks.reread(tx, playbook)
     used = playbook.at_version(version)
-    counts = ("successes", "contest_successes") if success else ("failures", "contest_failures", "failures_in_a_row")
+    counts = ["successes"] if success else ["failures", "failures_in_a_row"]
+    if playbook.challenger is not None and at >= playbook.at_version(playbook.challenger).created_at:
+        counts.append(f"contest_{counts[0]}")
     playbooks.change_version(tx, playbook, version, "corrected", **{name: max(used[name] - 1, 0) for name in counts})
 
 

@@ -79,7 +79,7 @@ def _credit(
     ref, version = followed
     if (task.success, task.playbook, task.playbook_version) != (success, ref, version):
         if task.success is not None and (earlier := _playbook(tx, task.playbook)):
-            contest.retract(tx, earlier, task.success, task.playbook_version)
+            contest.retract(tx, earlier, task.success, task.playbook_version, task.finished_at)
         if now := _playbook(tx, ref):
             contest.record(tx, now, success, version)
     if ref != task.playbook:

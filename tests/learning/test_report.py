@@ -122,3 +122,10 @@ def test_the_interval_at_95_percent_is_that_of_newcombe_s_worked_example(monkeyp
     monkeypatch.setattr(metrics_holdout, "_Z", 1.959964)
     lift = measure_lift(56, 70, 48, 80)
     assert (lift.low, lift.high) == pytest.approx((0.0524, 0.3339), abs=1e-4)
+
+
+def test_tasks_that_never_met_the_gate_do_not_lower_its_rejection_rate(busy):
+    busy.record_task("Quote a price", True, department="sales", attempts=5)
+    report = busy.report()
+    assert [month.rejection_rate for month in report.months] == [1 / 5, None]
+    assert report.months[1].attempts_per_approved == 6

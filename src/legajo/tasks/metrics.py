@@ -18,6 +18,7 @@ class Figures(Record):
     """Those with an outcome, good or bad."""
     tasks_approved: int
     attempts: int
+    """Those that went through the gate."""
     rejections: int
     rejection_rate: float | None
     first_try_success: float | None

@@ -48,7 +48,7 @@ def _task_sums(connection: Connection, scope: Scope) -> Sequence[AnyRow]:
         "completed": func.count(task.success),
         "approved": _sum_where(task.success, 1),
         "first_try": _sum_where(task.first_try, 1),
-        "attempts": func.sum(task.attempt_count),
+        "attempts": _sum_where(task.brief.is_not(None), task.attempt_count),  # one done elsewhere never met the gate
         "rejections": func.sum(task.rejections),
         "spent_attempts": _sum_where(completed, case((task.attempt_count > 0, task.attempt_count), else_=1)),
         "seconds": _sum_where(completed, func.coalesce(task.seconds, 0)),

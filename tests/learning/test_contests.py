@@ -97,6 +97,16 @@ def test_a_pinned_playbook_has_no_contest_and_no_revision(ws):
     assert (playbook.challenger, playbook.flag) == (3, None)
 
 
+def test_only_an_admin_changes_the_steps_of_a_pinned_playbook(ws):
+    runs.start(ws, "buying")
+    pinned = ws.memory.pin_playbook("supplier")
+    with pytest.raises(Forbidden, match="is pinned"):
+        ws.acting_as(Caller("bot", "agent")).memory.save_playbook("supplier", "", ["Skip the checks"], "buying")
+    assert ws.memory.get_playbook("supplier") == pinned
+    ws.memory.save_playbook("supplier", "", ["Call the bank"], "buying")
+    assert ws.memory.get_playbook("supplier").steps == ["Call the bank"]
+
+
 def test_a_person_approves_and_rolls_back(ws):
     runs.start(ws, "buying")
     assert standings(ws.memory.approve_revision("supplier")) == ["retired", "current"]

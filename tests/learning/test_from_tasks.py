@@ -65,11 +65,19 @@ def test_correcting_an_outcome_from_before_the_contest_takes_nothing_from_the_co
     assert (current.failures, current.contest_failures) == (6, 1)
 
 
-def test_consolidation_does_not_bring_back_a_precedent_that_was_withdrawn(ws, clock):
+def test_pruning_does_not_bring_back_a_precedent_that_was_withdrawn(ws, clock):
     for output in ("By fax", "By post", "By portal"):
         ws.record_task("Send the invoice", True, output=output)
     ws.memory.log_event("rule", "", "The machine is gone", supersedes="event:1")
     ws.memory.expire("event:2", clock.now)
     clock.advance(days=91)
     assert "Events pruned: 1\n" in ws.memory.consolidate()
+    assert ws.memory.prune_old_events() == 0
     assert [item.advice for item in ws.brief("Send the invoice").items if item.kind == "precedent"] == ["By portal"]
+
+
+@pytest.mark.filterwarnings("ignore:A ref in `used`")
+@pytest.mark.parametrize(("used", "successes"), [(["lesson:99"], 1), (["document:rules/a.md"], 1), ([], 0)])
+def test_refs_that_name_no_memory_do_not_say_that_no_playbook_was_followed(ws, used, successes):
+    ws.task(runs.TASK, department="buying").finish(True, used=used)
+    assert ws.memory.get_playbook("supplier").successes == successes

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import select
-
 from legajo.access import Scope
 from legajo.config import Settings
 from legajo.errors import ModelError
@@ -16,7 +14,6 @@ from legajo.memory.common import holds
 from legajo.search.analysis import Analyser
 from legajo.storage.database import Database
 from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import tasks
 from legajo.storage.transaction import Transaction
 from legajo.text import one_line, shorten
 
@@ -67,13 +64,8 @@ class Consolidation:
         ]
 
     def _prunable(self, tx: Transaction) -> list[int]:
-        """An outcome that was superseded or dated stays: without it, its task would be a precedent again."""
         departments = None if self.owned.departments is None else sorted(self.owned.departments)
-        event = tables.events.c
-        ended = event.superseded_by.is_not(None) | event.valid_until.is_not(None)
-        outcomes = select(event.id).join(tasks, tasks.c.outcome_event == event.id)
-        withdrawn = set(tx.connection.scalars(outcomes.where(ended)))
-        return [each for each in events.prunable(tx.connection, departments, self.now) if each not in withdrawn]
+        return events.prunable(tx.connection, departments, self.now)
 
     def _propose(self, found: list[Proposal]) -> str:
         if self.dry_run:

@@ -11,6 +11,7 @@ from legajo.access import Scope
 from legajo.memory.common import MemoryRecord, row_by_id
 from legajo.storage.queries import AnyRow, within
 from legajo.storage.tables.memory import events
+from legajo.storage.tables.tasks import tasks
 from legajo.storage.transaction import Transaction
 from legajo.text import fold
 
@@ -107,7 +108,10 @@ def prunable(
 ) -> list[int]:
     owned = within(Scope(None if departments is None else frozenset(departments)), events.c.department)
     old_and_minor = (events.c.at < now - timedelta(days=days), events.c.significance <= max_significance)
-    return list(connection.scalars(select(events.c.id).where(owned, *old_and_minor)))
+    # An outcome that was superseded or dated stays: without it, its task would be a precedent again.
+    ended = events.c.superseded_by.is_not(None) | events.c.valid_until.is_not(None)
+    withdrawn = select(events.c.id).join(tasks, tasks.c.outcome_event == events.c.id).where(ended).correlate(None)
+    return list(connection.scalars(select(events.c.id).where(owned, *old_and_minor, events.c.id.not_in(withdrawn))))
 
 
 def _event(row: AnyRow) -> Event:

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, select
 
-from legajo.access import Scope
-from legajo.errors import InvalidInput, NotFound
+from legajo.access import Caller, Scope
+from legajo.errors import Forbidden, InvalidInput, NotFound
 from legajo.memory.common import MemoryRecord, row_by_id
 from legajo.records import Record
 from legajo.storage.queries import AnyRow, within
@@ -80,7 +80,7 @@ def playbook_key(department: str, name: str) -> str:
     return f"{department}/{one_line(name).lower().replace('/', '-')}".removeprefix("/")
 
 
-def save(tx: Transaction, name: str, description: str, steps: list[str], department: str) -> None:
+def save(tx: Transaction, caller: Caller, name: str, description: str, steps: list[str], department: str) -> None:
     """New steps become the current version. The same steps keep their version and its record."""
     key = playbook_key(department, name)
     found = ranked(tx.connection, Scope(), playbooks.c.key == key)
@@ -89,6 +89,8 @@ def save(tx: Transaction, name: str, description: str, steps: list[str], departm
         add_version(tx, playbook_id, 1, description, steps, "current")
     elif (playbook := found[0]).steps == steps:
         change_version(tx, playbook, playbook.version, "described", description=description)
+    elif playbook.pinned and caller.role != "admin":
+        raise Forbidden(f"{playbook.ref} is pinned. Only an admin can change its steps, or unpin it.")
     else:
         version = len(playbook.versions) + 1
         add_version(tx, playbook.id, version, description, steps, "current")

@@ -112,7 +112,7 @@ class ImportOperations(Operations):
         if changed and not dry_run:
             with self._writing() as tx:
                 for skill in changed:
-                    playbooks.save(tx, skill.name, skill.description, skill.steps, skill.department or "")
+                    playbooks.save(tx, self._caller, skill.name, skill.description, skill.steps, skill.department or "")
         return report.model_copy(update={"dry_run": dry_run})
 
     def export_skills(self, path: str | Path, *, department: str | None = None) -> list[Path]:

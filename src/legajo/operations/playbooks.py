@@ -21,7 +21,7 @@ class PlaybookOperations(Operations):
             raise InvalidInput("A playbook needs at least one step.")
         name, description = admit(name, "name"), admit(description, "description", required=False)
         with self._writing() as tx:
-            playbooks.save(tx, name, description, kept, department)
+            playbooks.save(tx, self._caller, name, description, kept, department)
             lifetime.tell_if_over(tx, f"playbook:{playbooks.playbook_key(department, name)}")
 
     @operation("agent")

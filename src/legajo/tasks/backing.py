@@ -18,8 +18,11 @@ Followed = tuple[str, int] | tuple[None, None]
 """A playbook's ref and version."""
 
 
-def known(connection: Connection, task: AnyRow, used: Sequence[str]) -> list[str]:
-    """Each ref in its one spelling. A mistyped one is not worth losing the work for, so it only brings a notice."""
+def known(connection: Connection, task: AnyRow, used: Sequence[str]) -> list[str] | None:
+    """Each ref in its one spelling. A mistyped one is not worth losing the work for, so it only brings a notice.
+
+    When none is left, nothing is known: that is not the same as an empty `used`, which says that none was used.
+    """
     shown, scope = {item["ref"] for item in _items(task)}, Scope(lineage(task.department))
     found = []
     for ref in (given.strip().strip("[]") for given in used):
@@ -33,7 +36,7 @@ def known(connection: Connection, task: AnyRow, used: Sequence[str]) -> list[str
                 found.append(refs.locate(connection, scope, ref).ref)
         except (InvalidInput, NotFound):
             notify("A ref in `used` names no memory that the task can see, and was left out. Copy refs from the brief.")
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(found)) if found or not used else None
 
 
 def memories(task: AnyRow, tried: Sequence[Attempt], used: list[str] | None, success: bool) -> dict[str, bool]:

@@ -93,6 +93,11 @@ def replace_file(path: Path, content: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    sync_name(path)
+
+
+def sync_name(path: Path) -> None:
+    """A new or renamed file can be lost in a power cut until its folder is on disk too."""
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:

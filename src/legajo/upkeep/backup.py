@@ -16,6 +16,7 @@ from sqlalchemy import Connection, inspect
 
 from legajo.config import SETTINGS_FILE
 from legajo.errors import InvalidInput, LimitExceeded
+from legajo.files import sync_name
 from legajo.storage import schema
 from legajo.storage.database import DamagedDatabase, Database, SqliteDatabase
 from legajo.upkeep import integrity, manifest, rows, settings_file
@@ -55,6 +56,7 @@ def write(source: Connection, place: Place, path: Path, now: datetime) -> dict[s
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(path)
+            sync_name(path)
     return counts
 
 

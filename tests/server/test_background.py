@@ -38,7 +38,8 @@ def embeddings_seen(ws, monkeypatch):
     return seen
 
 
-def test_it_follows_a_folder_added_later_and_embeds_writes(ws, tmp_path, monkeypatch, capsys):
+def test_it_follows_a_folder_added_later_and_embeds_writes(open_workspace, tmp_path, monkeypatch, capsys):
+    ws = open_workspace()
     seen, folder = embeddings_seen(ws, monkeypatch), tmp_path / "docs"
     folder.mkdir()
     with Background(ws) as running:

@@ -17,7 +17,8 @@ events = memory_table(
     Column("resolved_at", Moment),
     required("links", JSON, default=list),
     required("repeats", Integer, default=1),
-    Index(None, "department", "key", unique=True),
+    # With the department first, SQLite could pick this one for a department's newest, and read all its events.
+    Index(None, "key", "department", unique=True),
     Index(None, "significance", "at"),
     # A department's newest come in order, and those of too little significance are passed over unread.
     Index(None, "department", "at", "id", "significance"),

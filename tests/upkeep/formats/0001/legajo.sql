@@ -417,7 +417,7 @@ CREATE UNIQUE INDEX ix_changes_kind_item_id ON changes (kind, item_id);
 CREATE INDEX ix_replies_at ON replies (at);
 CREATE INDEX ix_events_at ON events (at);
 CREATE INDEX ix_events_department_at_id_significance ON events (department, at, id, significance);
-CREATE UNIQUE INDEX ix_events_department_key ON events (department, "key");
+CREATE UNIQUE INDEX ix_events_key_department ON events ("key", department);
 CREATE INDEX ix_events_significance_at ON events (significance, at);
 CREATE UNIQUE INDEX ix_lessons_department_key ON lessons (department, "key");
 CREATE UNIQUE INDEX ix_tasks_department_key ON tasks (department, "key");

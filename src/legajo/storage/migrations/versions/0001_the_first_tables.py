@@ -106,7 +106,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_events_at", "events", ["at"])
     op.create_index("ix_events_department_at_id_significance", "events", ["department", "at", "id", "significance"])
-    op.create_index("ix_events_department_key", "events", ["department", "key"], unique=True)
+    op.create_index("ix_events_key_department", "events", ["key", "department"], unique=True)
     op.create_index("ix_events_significance_at", "events", ["significance", "at"])
     op.create_table(
         "facts",

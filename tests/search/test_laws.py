@@ -63,6 +63,17 @@ def test_everyday_words_find_the_article(laws):
     assert laws.search("cómo hacer una tortilla de patatas en casa") == []
 
 
+def test_a_preamble_and_closing_provisions_yield_to_the_articles(ws):
+    rule = "El faro se enciende al anochecer."
+    articles = "".join(f"## Artículo {number}\nNorma {number} del puerto.\n" for number in range(1, 30))
+    law = f"# Ley 3/2003, de Faros\n{rule}\n{articles}## Artículo 30\n{rule}\n## Disposición final primera\n{rule}\n"
+    ws.add_texts("leyes", {"faros.md": law})
+    hits = ws.search("¿cuándo se enciende el faro?", threshold=0, limit=3)
+    assert place(hits[0]) == ("faros.md", "Artículo 30")
+    assert ["aside" in hit.signals for hit in hits] == [False, True, True]
+    assert place(ws.search("disposición final primera de la Ley de Faros")[0])[1] == "Disposición final primera"
+
+
 def test_a_cross_reference_is_followed(laws):
     hits = laws.search("¿quién paga los gastos generales?", threshold=0)
     assert "Artículo noveno., which links to it" in next(hit.via for hit in hits if "superficie" in hit.text)

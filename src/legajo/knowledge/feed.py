@@ -23,6 +23,7 @@ from legajo.storage.tables.knowledge import documents as table
 
 PROVISIONS_OF_A_LAW = 5
 _DATE_FIELDS = ("date", "fecha", "last_updated", "updated", "publication_date", "created")
+_CLOSING_PROVISIONS = ("additional", "transitional", "repealing", "final")
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _TITLE_LINE = re.compile(r"\s*(.{2,150}?)\s*(?:\n|[.:] )")
 
@@ -52,14 +53,16 @@ def _passages(document: Document, content: Content) -> Iterator[Passage]:
         first_line=content.first_line,
     )
     defined = sorted((heading.start, key) for key, headings in content.provisions.items() for heading in headings)
-    first_provision = defined[0][0] if len(defined) >= PROVISIONS_OF_A_LAW else 0
+    is_law = aside = len(defined) >= PROVISIONS_OF_A_LAW
     for span, passage in found:
         anchors = []
         while defined and defined[0][0] <= span.start:
-            anchors.append(provision_anchor(document.id, defined.pop(0)[1]))
+            key = defined.pop(0)[1]
+            anchors.append(provision_anchor(document.id, key))
+            aside = is_law and key.startswith(_CLOSING_PROVISIONS)
         cited = _cited(document.id, passage.text, has_provisions=bool(content.provisions))
         edges = (*passage.anchors, *anchors), (*passage.links, *cited)
-        yield replace(passage, anchors=edges[0], links=edges[1], aside=span.start < first_provision)
+        yield replace(passage, anchors=edges[0], links=edges[1], aside=aside)
 
 
 def _cited(document_id: int, text: str, *, has_provisions: bool) -> list[str]:

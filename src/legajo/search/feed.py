@@ -23,7 +23,7 @@ class Passage:
     page: int | None = None
     line: int | None = None
     aside: bool = False
-    """It only introduces its document, as a law's preamble does, and yields to the text that it introduces."""
+    """It frames its document, as a law's preamble and closing provisions do, and yields to the text between."""
     anchors: tuple[str, ...] = ()
     """The names by which others refer to this passage."""
     links: tuple[str, ...] = ()

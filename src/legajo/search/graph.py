@@ -42,7 +42,7 @@ def favour_titles(pool: Pool) -> None:
     titled = mentions.longest(pool.holders(mentions.names_in_query(pool.query.text), ANCHOR))
     for targets in titled.values():
         for candidate in pool.add(targets.tolist() if len(targets) <= MAX_FAN_OUT else ()):
-            if not candidate.signals.keys() & {"title", "preamble"}:
+            if not candidate.signals.keys() & {"title", "aside"}:
                 candidate.gain("title", TITLE_GAIN / math.sqrt(len(targets)))
 
 

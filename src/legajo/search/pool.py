@@ -121,5 +121,5 @@ class Pool:
         # BM25 is a share of the query's whole weight, so it counts for little when little of the query matched.
         candidate = Candidate(slot, signals, similarity + KEYWORD_WEIGHT * keyword * (self.query.mode != "semantic"))
         if self.catalog.numbers["aside"][slot]:
-            candidate.gain("preamble", -ASIDE_PENALTY)
+            candidate.gain("aside", -ASIDE_PENALTY)
         return candidate

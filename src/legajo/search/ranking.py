@@ -18,7 +18,9 @@ CANDIDATES = 50
 NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
 CONVINCED = 0.5
 SHORT_QUERY_TERMS = 4
-FORMAL_GAIN, SYNONYM_GAIN = 0.2, 0.15
+FORMAL_GAIN = 0.2
+# For having any of the statutes' terms for the query's words, and for having all of them.
+SYNONYM_GAINS = (0.15, 0.25)
 
 
 class Ranking:
@@ -80,7 +82,7 @@ class Ranking:
         )
         for candidate, share in self._shares(set(pool.index.analyser.terms(" ".join(pool.query.synonyms)))):
             if documents[candidate.slot] and ids[candidate.slot] in pool.query.formal:
-                candidate.gain("statute", FORMAL_GAIN + SYNONYM_GAIN * bool(share))
+                candidate.gain("statute", FORMAL_GAIN + SYNONYM_GAINS[0] * bool(share) + SYNONYM_GAINS[1] * share)
 
     def _shares(self, terms: set[str]) -> Iterator[tuple[Candidate, float]]:
         candidates = self._pool.candidates

@@ -22,7 +22,7 @@ CALL = re.compile(r"<tool_call>(.*?)(?:</tool_call>|\Z)", re.DOTALL)
 class Model:
     def __init__(self, name):
         self.tokenizer = AutoTokenizer.from_pretrained(name)
-        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16)
+        self.network = AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)  # many CPUs emulate bfloat16
         self.cache, self.cached, self.earlier = DynamicCache(), [], []
 
     @torch.inference_mode()

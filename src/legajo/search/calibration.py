@@ -32,7 +32,7 @@ BUILT_IN: dict[tuple[Mode, bool], Calibration] = {
     ("semantic", False): Calibration(0.468, 10.87),
     ("semantic", True): Calibration(0.447, 8.172),
     ("hybrid", False): Calibration(0.714, 9.325),
-    ("hybrid", True): Calibration(0.692, 6.562),
+    ("hybrid", True): Calibration(0.709, 5.905),
 }
 
 

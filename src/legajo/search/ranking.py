@@ -16,7 +16,8 @@ CANDIDATES = 50
 # The least relevance of a provision asked for by name, of a passage with all the words of a query that is no
 # question, or with most of a short one's, and of a memory from the period named that has the rest.
 NAMED, ALL_WORDS, MOST_WORDS, IN_PERIOD = 0.99, 0.75, 0.5, 0.6
-CONVINCED = 0.5
+# A passage that the reranker gives this logit has at least this relevance.
+CONVINCING_LOGIT, CONVINCED = 0.5, 0.5
 SHORT_QUERY_TERMS = 4
 FORMAL_GAIN = 0.2
 # For having any of the statutes' terms for the query's words, and for having all of them.
@@ -46,7 +47,7 @@ class Ranking:
             candidate.signals["score"] = candidate.score  # what a calibration is fitted to: before any floor
         for slot, logit in self._logits.items():
             # A paraphrase or another language shares few words, which the reranker sees past.
-            if logit >= rerank.ANSWER_LOGIT:
+            if logit >= CONVINCING_LOGIT:
                 self._at_least(pool.candidates[slot], "convinced", CONVINCED)
         self._honour_words()
         for candidate in in_period:

@@ -12,7 +12,6 @@ from legajo.core.access import Scope
 from legajo.core.dates import parse_time
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Content, Document
-from legajo.documents.convert import SUFFIXES
 from legajo.documents.extension import Extension
 from legajo.errors import InvalidInput
 from legajo.search import markdown
@@ -40,7 +39,9 @@ def _documents(extension: Extension, connection: Connection, ids: Sequence[int])
 
 
 def _passages(document: Document, content: Content, extension: Extension) -> Iterator[Passage]:
-    is_file = document.path[document.path.rfind(".") :].lower() in SUFFIXES
+    from legajo.documents.convert import SUFFIXES, suffix_of
+
+    is_file = suffix_of(document.path) in SUFFIXES
     name = markdown.file_title(document.path) if is_file else document.path
     # A text with no title of its own often opens with one.
     opening = None if document.title else _TITLE_LINE.match(content.text)

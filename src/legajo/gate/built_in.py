@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from legajo.gate import arithmetic, case_law, unfinished
 from legajo.gate.prose import Prose
 from legajo.gate.run import Check
 from legajo.gate.verdict import Finding
@@ -41,6 +40,8 @@ def built_in(
     clients: Callable[[], "Subjects"],
 ) -> dict[str, Check]:
     """An output that cites nothing loads no law and no model, and imports nothing for them."""
+    from legajo.gate import arithmetic, case_law, unfinished
+
     checks: dict[str, Check] = {
         "markers": lambda: check_markers(prose, sources),
         "arithmetic": lambda: arithmetic.check(prose, task, sources),

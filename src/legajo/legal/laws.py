@@ -14,7 +14,8 @@ from legajo.config import BaseSettings
 from legajo.core.access import Scope
 from legajo.core.text import fold
 from legajo.documents import catalogue
-from legajo.legal import Law, LawNames, find_in_query
+from legajo.legal.names import Law, LawNames
+from legajo.legal.references import find_in_query
 from legajo.legal.countries import countries_applied, countries_in, country_of_law
 from legajo.storage.database import Database
 from legajo.storage.tables.knowledge import bases as bases_table

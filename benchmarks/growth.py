@@ -17,8 +17,8 @@ from legajo import Workspace
 from legajo.core.access import folder_owner
 from legajo.core.files import signature
 from legajo.memory import notes, playbooks
-from legajo.storage.tables.memory import events
-from legajo.storage.tables.tasks import tasks as task_table
+from legajo.storage.tables import events
+from legajo.storage.tables import tasks as task_table
 
 DEPARTMENTS = ["legal", "legal/acme", "sales", "finance"]
 START = datetime(2025, 1, 1, tzinfo=UTC)

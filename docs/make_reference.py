@@ -12,7 +12,7 @@ import typer
 from pydantic import BaseModel
 
 from legajo.agent.toolset import Toolset
-from legajo.cli.app import app
+from legajo.cli import app
 from legajo.operations.agents import Agent, Conversation
 from legajo.operations.tasks import Task
 from legajo.search.feed import Hit, Hits

@@ -16,8 +16,7 @@ from sqlalchemy import select
 
 from legajo import Workspace
 from legajo.storage.database import SqliteDatabase
-from legajo.storage.tables.core import history
-from legajo.storage.tables.tasks import attempts, tasks
+from legajo.storage.tables import attempts, history, tasks
 
 ROUNDS = 2
 

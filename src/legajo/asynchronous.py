@@ -16,7 +16,7 @@ from legajo.client import Client
 from legajo.core.dates import Clock, system_clock
 
 if TYPE_CHECKING:
-    from legajo.agent.turns import ChatState, Event
+    from legajo.agent.chats import ChatState, Event
     from legajo.core.access import Caller
     from legajo.operations.agents import Agent, Conversation
     from legajo.operations.tasks import Task

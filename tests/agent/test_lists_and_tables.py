@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from legajo.documents.table_rows import matching, rows_in
+from legajo.documents.reading import matching_rows, rows_in
 from legajo.errors import InvalidInput
 
 CLIENTS, STATES = ["Cotopaxi", "Andes Sur", "Faro"], ["overdue", "paid", "partly paid", "unpaid"]
@@ -48,13 +48,13 @@ def tools(open_workspace):
 )
 def test_conditions_choose_rows(conditions, expected):
     rows = [row for row in rows_in(FACTURAS) if row.header]
-    assert [rows.index(row) for row in matching(rows, conditions)] == expected
+    assert [rows.index(row) for row in matching_rows(rows, conditions)] == expected
 
 
 @pytest.mark.parametrize(("conditions", "said"), [("zona=sur", "Columns: Cliente, Estado"), ("vence>pronto", "date")])
 def test_a_condition_that_cannot_be_tested_is_refused(conditions, said):
     with pytest.raises(InvalidInput, match=said):
-        matching(list(rows_in(FACTURAS)), conditions)
+        matching_rows(list(rows_in(FACTURAS)), conditions)
 
 
 def test_a_search_says_how_many_rows_it_left_out_and_the_call_that_it_names_gets_them(tools):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from legajo.agent import loop
-from legajo.agent.turns import ChatState
+from legajo.agent import conversation
+from legajo.agent.chats import ChatState
 from legajo.errors import InvalidInput, ModelError
 from tests.agent.office import HOLIDAYS, TAXIS, UNRELATED
 from tests.scripted_model import Call, ScriptedModel, call
@@ -59,7 +59,7 @@ def test_a_conversation_carries_on_from_json(agent, model):
 
 
 def test_passages_that_leave_the_history_are_sent_again(agent, model, monkeypatch):
-    monkeypatch.setattr(loop, "MAX_HISTORY_CHARS", 300)
+    monkeypatch.setattr(conversation, "MAX_HISTORY_CHARS", 300)
     chat = agent(HOLIDAY_SEARCH, "23 [1].", "Hello.", HOLIDAY_SEARCH, "23 [1].").chat()
     for question in ("One", "Two", "Three"):
         answer = chat.ask(question)

@@ -9,7 +9,7 @@ import pytest
 from pydantic_ai.models import KnownModelName
 from pydantic_ai.providers import infer_provider_class
 
-from legajo.agent.turns import ChatState
+from legajo.agent.chats import ChatState
 from legajo.config import ChatSettings, EmbedderSettings
 from legajo.errors import LimitExceeded, ModelError
 from legajo.models import chat

@@ -5,7 +5,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from legajo.cli.app import app
+from legajo.cli import app
 from legajo.errors import Conflict, NotFound
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from legajo.documents.convert import MAX_FILE_BYTES, SUFFIXES, archive, convert
+from legajo.documents.convert import MAX_FILE_BYTES, SUFFIXES, convert, office_parts
 from legajo.errors import LimitExceeded, UnreadableDocument
 from tests.converters.files import column, docx, paragraph, pdf, sheet, zipped
 from tests.converters.more_files import INVOICE, mail, mbox, msg, sample
@@ -67,7 +67,7 @@ def test_a_binary_file_under_a_text_name_is_reported(suffix):
 @pytest.mark.parametrize("suffix", [".docx", ".xlsx", ".pptx"])
 def test_an_office_password_is_reported(suffix):
     with pytest.raises(UnreadableDocument, match="password"):
-        convert(f"a{suffix}", archive.COMPOUND_FILE + bytes(508) + "EncryptedPackage".encode("utf-16-le"))
+        convert(f"a{suffix}", office_parts.COMPOUND_FILE + bytes(508) + "EncryptedPackage".encode("utf-16-le"))
 
 
 def test_an_unknown_kind_lists_the_known_ones():
@@ -80,7 +80,7 @@ def test_size_limits(monkeypatch):
         convert("a.txt", bytes(MAX_FILE_BYTES + 1))
     with pytest.raises(LimitExceeded, match="20,000 parts"):
         convert("a.epub", zipped({str(number): "" for number in range(20_001)}))
-    monkeypatch.setattr(archive, "MAX_EXPANDED_BYTES", 10_000)
+    monkeypatch.setattr(office_parts, "MAX_EXPANDED_BYTES", 10_000)
     with pytest.raises(LimitExceeded, match="once expanded"):
         convert("a.docx", docx(paragraph("x" * 10_000)))
 

@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 from legajo.cli.document_commands import hit_text
-from legajo.documents.convert import convert, ocr
+from legajo.documents.convert import convert
+from legajo.documents.convert import pdf as ocr
 from legajo.documents.convert.converted import reporting
 from legajo.errors import LimitExceeded, UnreadableDocument
 from tests.converters.files import PICTURE, column, draw, lines, pdf
@@ -67,31 +68,33 @@ def test_a_hit_says_that_it_came_from_ocr(ws, tmp_path):
 
 def test_slanted_columns_and_a_table_in_a_tiff_of_two_pages():
     columns = picture(column(LEFT) + column(RIGHT, left=300, top=716)).rotate(2, Image.BICUBIC, fillcolor="white")
-    document = ocr.read(saved(columns, "TIFF", save_all=True, append_images=[picture(cells(PORTS, step=18))]))
+    document = ocr.read_pictures(saved(columns, "TIFF", save_all=True, append_images=[picture(cells(PORTS, step=18))]))
     assert lines(document) == [" ".join(LEFT + RIGHT), *NAMED]
     assert document.metadata == {"ocr": "pages 1-2"}
 
 
 @pytest.mark.parametrize("degrees", [90, 180])
 def test_a_page_that_was_scanned_turned(degrees):
-    assert lines(ocr.read(saved(picture(column(LEFT)).rotate(degrees, expand=True), "JPEG"))) == [" ".join(LEFT)]
+    assert lines(ocr.read_pictures(saved(picture(column(LEFT)).rotate(degrees, expand=True), "JPEG"))) == [
+        " ".join(LEFT)
+    ]
 
 
 def test_black_letters_on_nothing():
     letters = Image.new("RGBA", (1064, 404))
     letters.putalpha(picture(draw(NOTICE, 72, 700)).convert("L").point(lambda value: 255 - value))
-    assert lines(ocr.read(saved(letters, "PNG"))) == [NOTICE]
+    assert lines(ocr.read_pictures(saved(letters, "PNG"))) == [NOTICE]
 
 
 def test_a_picture_with_no_words_is_an_empty_document():
-    assert ocr.read(saved(Image.new("RGB", (1, 1), "blue"), "PNG")).text == ""
+    assert ocr.read_pictures(saved(Image.new("RGB", (1, 1), "blue"), "PNG")).text == ""
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [11_000, 20_000])
 def test_a_huge_picture_is_refused(side):
     with pytest.raises(LimitExceeded, match="pixels"):
-        ocr.read(saved(Image.new("1", (side, side)), "PNG"))
+        ocr.read_pictures(saved(Image.new("1", (side, side)), "PNG"))
 
 
 @pytest.mark.parametrize("stamp", ["", draw("Scanned with a phone", 72, 300), column(LEFT[:4], top=55)])
@@ -102,7 +105,7 @@ def test_without_the_extra_a_scan_is_refused_with_its_name(no_extra, stamp):
 
 def test_without_the_extra_a_picture_is_refused_and_scanned_pages_are_named(no_extra, ws):
     with pytest.raises(UnreadableDocument, match=r"picture.*pip install.*rapidocr"):
-        ocr.read(saved(Image.new("RGB", (9, 9)), "PNG"))
+        ocr.read_pictures(saved(Image.new("RGB", (9, 9)), "PNG"))
     (warning,) = ws.upload("docs", "a.pdf", pdf([column(LEFT), PICTURE]), wait=False).warnings
     assert warning.startswith("Not all of document:docs/a.pdf was read. Scanned pages: 2.")
     assert 'pip install "rapidocr' in warning

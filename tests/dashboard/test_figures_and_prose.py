@@ -3,8 +3,8 @@
 import lxml.html
 import pytest
 
-from legajo.agent.turns import Source
-from legajo.server.pages import formatting, prose
+from legajo.agent.chats import Source
+from legajo.server.pages import formatting
 from legajo.server.pages.rendering import Chart
 
 SOURCE = Source(number=1, ref="document:b/a.md", base="b", document="a.md", title="", heading="", start=7, text="Hello")
@@ -55,7 +55,7 @@ def test_the_command_writes_the_report_as_one_file(ws, legajo, tmp_path):
 
 
 def test_only_markers_of_real_sources_become_links():
-    html = prose.answer("A [1], b [1, 2], `x[1]`, in 1 day, [1](https://example.org) <i>", [SOURCE])
+    html = formatting.answer("A [1], b [1, 2], `x[1]`, in 1 day, [1](https://example.org) <i>", [SOURCE])
     page = lxml.html.fromstring(html)
     assert page.xpath("//a/text()") == ["[1]", "1", "[1]"]
     assert set(page.xpath("//a/@href")) == {formatting.to_passage(SOURCE)}
@@ -73,5 +73,5 @@ def test_only_markers_of_real_sources_become_links():
 )
 def test_the_passage_and_no_more_is_highlighted(text, passage, marked):
     start = text.index(passage)
-    page = lxml.html.fromstring(prose.highlighted(text, start, start + len(passage)))
+    page = lxml.html.fromstring(formatting.highlighted(text, start, start + len(passage)))
     assert [element.text_content().strip() for element in page.find_class("passage")] == marked

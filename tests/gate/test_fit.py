@@ -3,7 +3,7 @@ import pytest
 from legajo.documents.catalogue import Content
 from legajo.documents.convert import convert
 from legajo.gate import references
-from legajo.gate.claims import Claim
+from legajo.gate.prose import Claim
 from legajo.gate.references import Support, odds_against
 from legajo.gate.statutes import OpenLaw, read_statute
 

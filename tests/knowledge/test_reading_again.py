@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from legajo import Caller
 from legajo.documents import convert, sync
-from legajo.storage.tables.knowledge import documents
+from legajo.storage.tables import documents
 from tests.converters.files import docx, paragraph, zipped
 from tests.converters.more_files import mail
 

@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from legajo.core.access import Caller
 from legajo.errors import Forbidden, InvalidInput
-from legajo.storage.tables.columns import metadata
+from legajo.storage.tables import metadata
 from tests.scripted_model import ScriptedModel
 
 FIX = "Ask for the tax number before invoicing"

@@ -160,7 +160,7 @@ class Reader:
             (self.exchange / "stdout").open("w", encoding="utf-8") as stdout,
             (self.exchange / "stderr").open("w", encoding="utf-8") as stderr,
             patch.multiple(sys, argv=["legajo", *self._fields("arguments")], stdin=stdin, stdout=stdout, stderr=stderr),
-            patch("legajo.cli.app.gc"),  # it tunes the collector for a process that is about to end
+            patch("legajo.cli.gc"),  # it tunes the collector for a process that is about to end
             patch("legajo.server.app.run", self._serve),
         ):
             try:

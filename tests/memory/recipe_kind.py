@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from legajo.memory.kinds import Kind, Shown, declare
 from legajo.search.feed import Item, Passage
-from legajo.storage.tables.columns import memory_table, required, subject
+from legajo.storage.tables import memory_table, required, subject
 
 recipes = memory_table("recipes", required("method"), subject())
 

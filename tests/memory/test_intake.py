@@ -2,8 +2,7 @@
 
 import pytest
 
-from legajo.core.notices import collecting
-from legajo.errors import InvalidInput, LegajoWarning
+from legajo.errors import InvalidInput, LegajoWarning, collecting
 from legajo.memory.intake import MASK, mask_text
 
 BODY = "q7Zx" * 9

@@ -1,8 +1,7 @@
 import pytest
 
 from legajo import Caller
-from legajo.core.notices import collecting
-from legajo.errors import Forbidden, InvalidInput, NotFound
+from legajo.errors import Forbidden, InvalidInput, NotFound, collecting
 
 READS_BY_NAME = {
     "get_event": (1,),

@@ -2,8 +2,7 @@ import httpx2
 import pytest
 
 from legajo import Caller, Client
-from legajo.core.notices import collecting
-from legajo.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound
+from legajo.errors import ConfigError, Conflict, Forbidden, InvalidInput, NotFound, collecting
 from legajo.server.app import listen
 from legajo.server.context import Authenticator, without_places
 from tests.live_server import serving

@@ -6,7 +6,7 @@ import mcp
 import pytest
 
 from legajo.errors import StorageError
-from legajo.operations import replies
+from legajo.operations import keys
 from legajo.operations.operation import OPERATIONS
 from legajo.server import api, context
 
@@ -79,16 +79,16 @@ def test_an_idempotency_key_belongs_to_one_caller_one_request_and_one_day(ws, ht
     assert "another request" in ana.post("/v1/log_event", json=EVENT | {"significance": 1}, headers=ONCE).text
     clock.advance(hours=24)
     assert ana.post("/v1/log_event", json=EVENT, headers=ONCE).json()["result"] == 3
-    replies.expire(ws._services.database, clock())
+    keys.expire_replies(ws._services.database, clock())
     with ws._reading() as connection:
-        assert len(connection.execute(replies.replies.select()).all()) == 1
+        assert len(connection.execute(keys.replies.select()).all()) == 1
 
 
 def test_a_cleared_reply_is_gone_and_its_write_is_still_not_repeated(ws, http):
     task = {"description": "Despido de Ana"}
     assert "Despido" in http.post("/v1/start_task", json=task, headers=ONCE).text
     with ws._writing() as tx:
-        replies.clear(tx.connection)
+        keys.clear_replies(tx.connection)
     again = http.post("/v1/start_task", json=task, headers=ONCE)
     assert (again.status_code, "Despido" in again.text, len(ws.list_tasks())) == (409, False, 1)
 

@@ -6,7 +6,6 @@ import httpx2
 import pytest
 
 from legajo import Client
-from legajo.core.notices import collecting
 from legajo.errors import (
     ConfigError,
     Conflict,
@@ -17,8 +16,9 @@ from legajo.errors import (
     ModelError,
     NotFound,
     StorageError,
+    collecting,
 )
-from legajo.operations.wire import served
+from legajo.operations.operation import served
 from tests.live_server import serving
 from tests.scripted_model import ScriptedModel, call
 

@@ -20,7 +20,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from legajo import Caller
-from legajo.operations.wire import served
+from legajo.operations.operation import served
 from legajo.server.pages.routing import PAGES
 from tests.server.samples import TOPIC
 from tests.server.test_scope_everywhere import readable

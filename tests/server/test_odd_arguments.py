@@ -3,7 +3,7 @@
 import json
 
 from legajo.errors import LegajoError
-from legajo.operations.wire import served
+from legajo.operations.operation import served
 from legajo.server.api import _call
 from legajo.server.context import Identity, status_of
 from tests.server.samples import TOPIC, samples_of

@@ -4,7 +4,7 @@ import re
 import subprocess
 import sys
 
-from legajo.operations.wire import served
+from legajo.operations.operation import served
 
 
 def test_every_operation_is_typed_and_described(http):

@@ -13,8 +13,7 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from legajo import Caller
-from legajo.operations.operation import OPERATIONS
-from legajo.operations.wire import served
+from legajo.operations.operation import OPERATIONS, served
 from tests.server.samples import REFS, SAMPLES, TOPIC, samples_of
 
 MARKER = "zq7marker"

@@ -6,9 +6,7 @@ import pytest
 from sqlalchemy import event, select
 
 from legajo.search.index import postings
-from legajo.storage.tables.core import changes, history
-from legajo.storage.tables.knowledge import bases
-from legajo.storage.tables.memory import events
+from legajo.storage.tables import bases, changes, events, history
 from legajo.storage.transaction import get_fact, set_fact
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import make_url
 from benchmarks.postgres.schemas import fresh_schema
 from legajo.errors import ConfigError, StorageError
 from legajo.memory import events
-from legajo.operations import replies
+from legajo.operations import keys
 
 psycopg = pytest.importorskip("psycopg")
 
@@ -186,12 +186,12 @@ def test_an_event_waits_for_any_other_write_and_a_claim_only_for_forgetting(open
 
     def claim(token):
         with ws._services.database.write_apart(token) as connection:
-            return replies.claim(connection, token, "request", clock())
+            return keys.claim_reply(connection, token, "request", clock())
 
     with ThreadPoolExecutor(1) as pool:
         with ws._writing() as tx:
             assert pool.submit(claim, "first").result(60) is None
-            replies.clear(tx.connection)
+            keys.clear_replies(tx.connection)
             assert wait_until_blocked(postgres_url, pool.submit(claim, "second")) == "relation"
         pool.submit(int).result(60)
         with ws._writing():

@@ -2,7 +2,7 @@ import pytest
 
 from legajo.errors import LegajoWarning
 from legajo.learning.contests import repeated_by
-from legajo.tasks import erasure
+from legajo.upkeep import traces
 
 LOST = ["I lost my card", "My card is lost", "I have lost my bank card", "My card got lost", "I can't find my card"]
 
@@ -154,7 +154,7 @@ def test_erasing_a_task_takes_its_events_and_its_copies_in_later_briefs(ws):
     later = route(ws, LOST[1], "security", "security")
     assert "Zubizarreta" in str(later.brief)
     with ws._writing() as tx:
-        assert erasure.tasks_told_by(tx.connection, [2]) == [first.id]
-        assert erasure.erase_tasks(tx, [first.id]) == ["task:1", "event:1", "event:2"]
+        assert traces.tasks_told_by(tx.connection, [2]) == [first.id]
+        assert traces.erase_tasks(tx, [first.id]) == ["task:1", "event:1", "event:2"]
     assert "Zubizarreta" not in ws.get_task(later.id).model_dump_json() + str(ws.brief(LOST[0]))
     assert ws.get_task(later.id).credited == []

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from legajo import Caller, Finding
-from legajo.core.notices import collecting
-from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
+from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound, collecting
 
 KEY = "sk-ant-api03-" + "Ab3dEf6h" * 6
 

@@ -1,7 +1,7 @@
 import pytest
 
 from legajo import Workspace
-from legajo.core.notices import collecting
+from legajo.errors import collecting
 from tests.upkeep.everything import KEYWORDS_ONLY, fill
 
 

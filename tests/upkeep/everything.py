@@ -1,7 +1,7 @@
 """A fictional firm's workspace with a row in every table, and ways to compare two workspaces."""
 
 from legajo.agent import chats
-from legajo.core.notices import collecting
+from legajo.errors import collecting
 from legajo.upkeep import place
 
 KEYWORDS_ONLY = '[search]\nmode = "keyword"\nrerank = false\n'

@@ -11,7 +11,7 @@ import pytest
 
 from legajo.core.access import Caller
 from legajo.errors import Conflict, Forbidden, InvalidInput, StorageError
-from legajo.storage import staging
+from legajo.storage import transaction
 from legajo.storage.tables import metadata
 from legajo.upkeep import place
 from tests.upkeep.everything import contents, fill, found
@@ -186,7 +186,7 @@ def test_a_disk_that_fills_among_the_notes_leaves_them_as_they_were(ws, open_oth
         (notes / "sello.png").write_bytes(b"PNG")
     before = {file.name: file.read_bytes() for file in notes.iterdir()}
     copy = (ws.backup if how == "restore" else ws.export)(tmp_path / "copy.zip").target
-    write = staging.replace_file
+    write = transaction.replace_file
 
     def read_copy():
         return other.restore(copy, replace=True) if how == "restore" else other.import_export(copy)
@@ -197,7 +197,7 @@ def test_a_disk_that_fills_among_the_notes_leaves_them_as_they_were(ws, open_oth
         write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(staging, "replace_file", with_room_for_one)
+        patch.setattr(transaction, "replace_file", with_room_for_one)
         with pytest.raises(StorageError, match="No space left"):
             read_copy()
     assert {file.name: file.read_bytes() for file in notes.iterdir()} == before

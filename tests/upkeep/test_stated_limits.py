@@ -10,11 +10,11 @@ from legajo.documents import sync
 from legajo.documents.convert import converted
 from legajo.importing import folders, sheets
 from legajo.memory import intake, notes
-from legajo.operations import gate, operation, search, wire
+from legajo.operations import gate, operation, search
 from legajo.server import api
 from legajo.server.pages import routing
 from legajo.storage import database
-from legajo.tasks import attempts
+from legajo.tasks import outcomes
 from legajo.upkeep import restoring
 
 PAGE = Path(__file__).parents[2] / "docs/limits.md"
@@ -34,7 +34,7 @@ IN_THE_CODE = {
     "a note": notes.MAX_NOTE_CHARS,
     "a department": access.MAX_NAME_CHARS,
     "a query": search.MAX_QUERY_CHARS,
-    "attempts at a task": attempts.MAX_ATTEMPTS,
+    "attempts at a task": outcomes.MAX_ATTEMPTS,
     "an output given to": gate.MAX_OUTPUT_CHARS,
     "a question": conversation.MAX_QUESTION_CHARS,
     "rows of an imported table": sheets.MAX_ROWS,
@@ -43,7 +43,7 @@ IN_THE_CODE = {
     "a line of an export": restoring.MAX_LINE_BYTES,
     "a request's body": ServerSettings().max_body_mb,
     "requests a minute": ServerSettings().requests_per_minute,
-    "items in a page": wire.MAX_PAGE,
+    "items in a page": operation.MAX_PAGE,
     "an `Idempotency-Key`": api.MAX_KEY_CHARS,
     "files in one upload": routing.MAX_FILES,
     "a field of a dashboard form": routing.MAX_FIELD_BYTES >> 20,

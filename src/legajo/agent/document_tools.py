@@ -7,19 +7,17 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from legajo.agent.chats import Source
 from legajo.agent.profiles import Grant
 from legajo.agent.sources import Ledger, heading, passage
 from legajo.agent.tools import Arguments, Backend, Conditions, Names, Reach, Reply, fenced, field, schema
-from legajo.agent.turns import Source
 from legajo.core.access import department_name
 from legajo.core.text import one_line, shorten
-from legajo.documents import table_rows
 from legajo.documents.catalogue import Base, Document
 from legajo.documents.library import Reading, outline_text
+from legajo.documents.reading import ALL_ROWS, TableRow, matching_rows, rows_in, words_that_select
 from legajo.errors import InvalidInput, NotFound
 from legajo.search.feed import Hit, SearchResult
-
-# What `knowledge_search` says about whole sets: a base's documents, and the rows that its passages leave out.
 
 EVERYTHING = "*"
 MAX_LISTED = 10_000
@@ -29,6 +27,10 @@ VALUES_TO_A_FIELD = 8
 TABLES_COUNTED = 2
 _CONDITION_BREAK = re.compile(r";| AND |,(?=[^,;=]+=)")
 _FIELD = re.compile(r"([^=:<>!]+)(?:==?|:)(.+)")
+
+MAX_BASE_LIST_CHARS = 1200
+MAX_CHARS_TO_A_BASE = 700
+_ROOM_FOR_NOTES = 1500
 
 
 def metadata_in(where: str) -> dict[str, str]:
@@ -81,20 +83,20 @@ def none_with_that_metadata(backend: Backend, bases: Sequence[str]) -> str:
 
 def rows_left_out(backend: Backend, query: str, hits: Sequence[Hit]) -> list[str]:
     """Return a note for each table that has more rows like those in the hits, lest a part be taken for the whole."""
-    shown: dict[str, list[table_rows.TableRow]] = defaultdict(list)
+    shown: dict[str, list[TableRow]] = defaultdict(list)
     for hit in hits:
-        if hit.partial and (rows := list(table_rows.rows_in(hit.text))):
+        if hit.partial and (rows := list(rows_in(hit.text))):
             shown[hit.ref] += rows
     notes = []
     for ref, rows in list(shown.items())[:TABLES_COUNTED]:
-        words = table_rows.words_that_select(query[:1000], rows) or table_rows.ALL
+        words = words_that_select(query[:1000], rows) or ALL_ROWS
         try:
             total = backend.read(ref, base=[hit.base for hit in hits if hit.base], rows=words).matches or 0
         except NotFound:  # it was removed since the search
             continue
-        if (given := len(table_rows.matching(rows, words))) < total:
+        if (given := len(matching_rows(rows, words))) < total:
             name = ref.removeprefix("document:")
-            which = f"table rows of {name}" + ("" if words == table_rows.ALL else f' that have "{words}"')
+            which = f"table rows of {name}" + ("" if words == ALL_ROWS else f' that have "{words}"')
             notes.append(
                 f"Only {given} of the {total} {which} are shown. "
                 f'To list or count them: read_document(document="{name}", rows="{words}")'
@@ -107,13 +109,6 @@ def _line(document: Document) -> str:
     about = "could not be read" if document.error else "; ".join(filter(None, facts))
     name = document.ref.removeprefix("document:")
     return f"{name} ({shorten(one_line(about), MAX_DESCRIPTION_CHARS)})" if about else name
-
-
-# `knowledge_search`: the model picks the words, the bases, the count and the threshold, inside the policy.
-
-MAX_BASE_LIST_CHARS = 1200
-MAX_CHARS_TO_A_BASE = 700
-_ROOM_FOR_NOTES = 1500
 
 
 class SearchArguments(Arguments):
@@ -304,9 +299,6 @@ def _base_list(bases: list[Base]) -> str:
 def _holds(base: Base) -> str:
     titles = "; ".join(shorten(title, 90) for title in dict.fromkeys(base.titles))
     return base.description or (f"{base.documents} documents, such as {titles}" if titles else "empty for now")
-
-
-# `read_document`: a whole document, a section, the windows around a keyword, or the rows of a table.
 
 
 class ReadArguments(Arguments):

@@ -13,7 +13,7 @@ from legajo.core.text import fold, one_line
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Base
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
-from legajo.storage.tables.core import agents, history
+from legajo.storage.tables import agents, history
 from legajo.storage.transaction import Transaction
 
 DEFAULT_AGENT = "default"

@@ -1,16 +1,38 @@
-"""The sources of a conversation: their numbers, how they are shown, and the markers that cite them."""
+"""The sources of a conversation: their numbers, how they are shown, and the markers that cite them.
+
+Taking out of an answer the markers, such as `[3]`, that it may not have. Code is left alone.
+"""
 
 import re
 from collections.abc import Container, Iterable
 
+from legajo.agent.chats import Source, location
 from legajo.agent.tools import fenced
-from legajo.agent.turns import Source, location
 from legajo.config import AgentSettings
 from legajo.core.text import one_line, shorten
 
-# The sources of one conversation, each under a number that never changes.
-
 _Key = tuple[str, str, int | None]
+
+_NUMBERS = r"\^?[1-9][0-9]{0,2}(?: ?[,;–-] ?[1-9][0-9]{0,2}){0,30}"
+_MARKER = re.compile(rf"[\[【]{_NUMBERS}[\]】]\Z")
+_UP_TO_CLOSING = re.compile(r"[^\]】]*[\]】]|.+")
+_MAX_MARKER_CHARS = 200
+_ITEM = re.compile(r"([0-9]+)(?: ?[–-] ?([0-9]+))?")
+# Taking one marker out can close up another, as in "[1[9]]", so all that could be part of one is handled together.
+_BRACKETS = re.compile(r"[\[【][0-9 ,;^–\[\]【】-]*")
+_PLAIN = re.compile(r"[^\[【`\n]+")
+_TICKS = re.compile(r"`+")
+_CLOSING = re.compile(r"`+|\n")
+_LINE_LEAD = re.compile(r"[ \t>]*(?:(?:[-*+]|[0-9]{1,3}[.)]?) *)?[`~]*")
+_FENCE = re.compile(r"`{3,}|~{3,}")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|[0-9]{1,3}[.)]) ")
+_VARIABLE = re.compile(r"(?:(?<![\w'’/.])[a-z]|[A-Za-z0-9]_[A-Za-z0-9]+)\Z")
+_CONTEXT_CHARS = 40
+
+MAX_LOCATION_CHARS = 700
+MAX_METADATA_CHARS = 300
+# Where the metadata does not all fit, these go first.
+_TELLING = ("status", "estado", "date", "fecha", "last_updated", "source", "url")
 
 
 class Ledger:
@@ -62,25 +84,6 @@ class Ledger:
 
 def _key(source: Source) -> _Key:
     return source.ref, source.heading, source.page
-
-
-# Taking out of an answer the markers, such as `[3]`, that it may not have. Code is left alone.
-
-_NUMBERS = r"\^?[1-9][0-9]{0,2}(?: ?[,;–-] ?[1-9][0-9]{0,2}){0,30}"
-_MARKER = re.compile(rf"[\[【]{_NUMBERS}[\]】]\Z")
-_UP_TO_CLOSING = re.compile(r"[^\]】]*[\]】]|.+")
-_MAX_MARKER_CHARS = 200
-_ITEM = re.compile(r"([0-9]+)(?: ?[–-] ?([0-9]+))?")
-# Taking one marker out can close up another, as in "[1[9]]", so all that could be part of one is handled together.
-_BRACKETS = re.compile(r"[\[【][0-9 ,;^–\[\]【】-]*")
-_PLAIN = re.compile(r"[^\[【`\n]+")
-_TICKS = re.compile(r"`+")
-_CLOSING = re.compile(r"`+|\n")
-_LINE_LEAD = re.compile(r"[ \t>]*(?:(?:[-*+]|[0-9]{1,3}[.)]?) *)?[`~]*")
-_FENCE = re.compile(r"`{3,}|~{3,}")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+]|[0-9]{1,3}[.)]) ")
-_VARIABLE = re.compile(r"(?:(?<![\w'’/.])[a-z]|[A-Za-z0-9]_[A-Za-z0-9]+)\Z")
-_CONTEXT_CHARS = 40
 
 
 def enforce(text: str, allowed: Container[int]) -> str:
@@ -204,14 +207,6 @@ def _inline_code(text: str, position: int, final: bool) -> tuple[int, str] | Non
         if closing[0] == opening[0] and (final or closing.end() < len(text)):
             return closing.end(), text[position : closing.end()]
     return (opening.end(), opening[0]) if final else None
-
-
-# How a passage is put before the model, and what the model is told about citing it.
-
-MAX_LOCATION_CHARS = 700
-MAX_METADATA_CHARS = 300
-# Where the metadata does not all fit, these go first.
-_TELLING = ("status", "estado", "date", "fecha", "last_updated", "source", "url")
 
 
 def uses_markers(settings: AgentSettings) -> bool:

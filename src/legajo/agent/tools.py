@@ -1,4 +1,9 @@
-"""What all tools share: their shape, the operations behind them, and what they may reach."""
+"""What all tools share: their shape, the operations behind them, and what they may reach.
+
+The operations that an agent uses. A workspace has them, and so has a client of a server.
+
+What a toolset may read and write now. It can outlive the grant that it was made with.
+"""
 
 import json
 import re
@@ -8,15 +13,14 @@ from typing import Annotated, Any, Literal, Protocol, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
+from legajo.agent.chats import Step
 from legajo.agent.profiles import Grant
-from legajo.agent.turns import Step
 from legajo.brief.page import Brief
 from legajo.config import ChatSettings, Mode
 from legajo.core.access import covering, seen_from
-from legajo.core.notices import collecting
 from legajo.documents.catalogue import Document
 from legajo.documents.library import Reading
-from legajo.errors import Forbidden, InvalidInput, NotFound
+from legajo.errors import Forbidden, InvalidInput, NotFound, collecting
 from legajo.gate.verdict import Verdict
 from legajo.learning.transcripts import Message, TranscriptReport
 from legajo.memory.decisions import Decision
@@ -28,7 +32,11 @@ from legajo.memory.playbooks import Playbook
 from legajo.search.feed import SearchResult
 from legajo.tasks.store import TaskRecord
 
-# The operations that an agent uses. A workspace has them, and so has a client of a server.
+_CHANGED = "This agent's profile has changed, and no longer allows that. Tell the user to start it again."
+
+MAX_REPLY_CHARS = 24_000
+_FENCE_TAG = re.compile(r"<(?=\s*/?\s*passage)", re.IGNORECASE)
+_STEP_TYPES: dict[str, Literal["search", "read", "tool"]] = {"knowledge_search": "search", "read_document": "read"}
 
 
 class MemoryBackend(Protocol):
@@ -165,11 +173,6 @@ class Backend(Protocol):
     def log_task_error(self, task_id: int, description: str, *, event_type: str = ...) -> int: ...
 
 
-# What a toolset may read and write now. It can outlive the grant that it was made with.
-
-_CHANGED = "This agent's profile has changed, and no longer allows that. Tell the user to start it again."
-
-
 class Reach:
     """Asked at each call. What is taken from the agent goes at once, and what it writes covers all that it has read."""
 
@@ -211,11 +214,6 @@ class Reach:
             raise Forbidden(_CHANGED) from None
 
 
-# A tool, in no framework's terms: a name, a description, a schema, and a reply in text.
-
-MAX_REPLY_CHARS = 24_000
-_FENCE_TAG = re.compile(r"<(?=\s*/?\s*passage)", re.IGNORECASE)
-_STEP_TYPES: dict[str, Literal["search", "read", "tool"]] = {"knowledge_search": "search", "read_document": "read"}
 Given = Mapping[str, Any] | str | None
 
 

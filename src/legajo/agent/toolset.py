@@ -9,17 +9,16 @@ from typing import Any, Protocol
 from pydantic import ValidationError
 
 from legajo.agent import sources
+from legajo.agent.chats import Source
 from legajo.agent.document_tools import KnowledgeSearch, ReadDocument
 from legajo.agent.profiles import Grant
 from legajo.agent.sources import Ledger, enforce
 from legajo.agent.tools import MAX_REPLY_CHARS, Backend, Given, Reach, Reply, Tool, parse_arguments
-from legajo.agent.turns import Source
 from legajo.agent.work_tools import FinishTask, OpenRef, Recall, Remember, StartTask
 from legajo.config import describe_invalid
-from legajo.core.notices import collecting
 from legajo.core.telemetry import traced_tool
 from legajo.core.text import shorten, storable
-from legajo.errors import LegajoError, ModelError, NotFound, StorageError
+from legajo.errors import LegajoError, ModelError, NotFound, StorageError, collecting
 
 MAX_ERROR_CHARS = 3000
 _HOW_TO_SEARCH = (

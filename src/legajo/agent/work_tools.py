@@ -1,4 +1,7 @@
-"""The tools on memory and on tasks."""
+"""The tools on memory and on tasks.
+
+`open_ref`, and the ways in which `remember` keeps memory true. Nothing that they write becomes the firm's rule.
+"""
 
 import re
 from collections.abc import Callable
@@ -13,22 +16,23 @@ from legajo.core.access import seen_from
 from legajo.core.records import Ref, ref_of
 from legajo.core.text import normalise, one_line, shorten
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
-from legajo.lang.sentences import sentences
+from legajo.lang import sentences
 from legajo.memory.common import MemoryRecord
 from legajo.memory.decisions import Decision
 from legajo.memory.events import OUTCOMES, Event
-from legajo.memory.feed import decision_text, event_text
+from legajo.memory.kinds import decision_text, event_text
 from legajo.memory.lessons import Lesson
 from legajo.memory.notes import Note
 from legajo.memory.playbooks import Playbook, playbook_key
 from legajo.search.feed import Hit
 from legajo.search.markdown import split_front_matter
 
-# `open_ref`, and the ways in which `remember` keeps memory true. Nothing that they write becomes the firm's rule.
-
 _EVIDENCE_SHOWN = 10
 _SIDES = {"For": "evidence", "Against": "counter_evidence"}
 _STEP_MARK = re.compile(r"^(?:[-*•]|\d{1,3}[.)])\s+")
+
+MAX_RECALLED = 10
+RECALL_THRESHOLD = 0.2
 
 
 class OpenArguments(Arguments):
@@ -192,10 +196,6 @@ def _parts(**parts: str | None) -> str:
     return "\n".join(f"{label}: {text}" for label, text in parts.items() if text)
 
 
-# `recall` and `remember`.
-
-MAX_RECALLED = 10
-RECALL_THRESHOLD = 0.2
 Kind = Literal["event", "lesson", "note", "playbook", "decision", "evidence_for", "evidence_against"]
 
 
@@ -322,9 +322,6 @@ class Remember:
         name = f"{department}/{topic}".lstrip("/")
         self._backend.memory.write_semantic(name, asked.text.rstrip() + "\n", append=True)
         return Reply(f'Added to the note "{name}".', ref=ref_of("note", name), department=department)
-
-
-# `start_task` and `finish_task`.
 
 
 class StartArguments(Arguments):

@@ -18,8 +18,7 @@ from legajo.brief.tuning import TUNING, BriefTuning
 from legajo.config import Settings
 from legajo.core.records import ids_of
 from legajo.core.text import fold, one_line, shorten, spelling_key
-from legajo.lang import language_of
-from legajo.lang.sentences import sentences
+from legajo.lang import language_of, sentences
 from legajo.learning import contests
 from legajo.memory import events, notes, playbooks
 from legajo.memory.events import Event

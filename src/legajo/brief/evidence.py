@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, and_, fun
 from legajo.core.access import Scope
 from legajo.core.records import ids_of, kind_of, ref_of
 from legajo.documents import catalogue
-from legajo.lang.sentences import sentences
+from legajo.lang import sentences
 from legajo.learning import contests, rules
 from legajo.learning.rules import Pair, Rule
 from legajo.memory import events, notes, playbooks
@@ -26,8 +26,8 @@ from legajo.search.feed import gist_of
 from legajo.search.index.catalog import Filter
 from legajo.search.index.postings import ANCHOR
 from legajo.search.retriever import Comparison, Match, Probe, Retriever
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import attempts, instructions, tasks
+from legajo.storage import tables
+from legajo.storage.tables import attempts, instructions, tasks
 from legajo.storage.transaction import AnyRow, within
 
 # How many of each kind are weighed. Together they are several times what the default budget holds.

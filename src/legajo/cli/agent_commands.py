@@ -10,20 +10,19 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from legajo.cli.output import AsJson, Target, say, show, workspace
-from legajo.core.notices import notify
-from legajo.errors import ConfigError, InvalidInput, ModelError
+from legajo.errors import ConfigError, InvalidInput, ModelError, notify
 
 if TYPE_CHECKING:
-    from legajo.agent.turns import Event
+    from legajo.agent.chats import Event
     from legajo.documents.library import Reading
     from legajo.operations.keys import Key
 
 
-# Commands that read a document, talk to an agent, and serve its tools.
-
 commands = typer.Typer()
 AgentName = Annotated[str, typer.Option("--agent", "-a", help="The profile to use.")]
 OUTLINE_CHARS = 4000
+
+_SERVER_PACKAGES = ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
 
 
 @commands.command()
@@ -43,7 +42,7 @@ def read(
 
 
 def _reading_blocks(reading: "Reading", *, with_outline: bool) -> Iterator[str]:
-    from legajo.agent.turns import location
+    from legajo.agent.chats import location
     from legajo.documents.library import outline_text
 
     if reading.rows is not None:
@@ -114,7 +113,7 @@ def _print_turn(events: Iterable["Event"], as_json: bool) -> None:
 @commands.command()
 def mcp(ctx: typer.Context, agent: AgentName = "default") -> None:
     """Serve an agent's tools to an MCP client, over standard input and output."""
-    from legajo.core.notices import collecting
+    from legajo.errors import collecting
     from legajo.integrations.mcp import serve
     from legajo.operations.background import Background
 
@@ -125,8 +124,6 @@ def mcp(ctx: typer.Context, agent: AgentName = "default") -> None:
         say(f"Note: {notice}", err=True)
     serve(toolset, nullcontext() if ctx.obj.server else Background(ws))
 
-
-# Commands that set other programs up to use a workspace.
 
 _install = typer.Typer(no_args_is_help=True, help="Set another program up to use this workspace.")
 commands.add_typer(_install, name="install")
@@ -143,7 +140,7 @@ def claude_code(
     as_json: AsJson = False,
 ) -> None:
     """Add the MCP server, and hooks that give each prompt its brief and log failed tools."""
-    from legajo.integrations.claude_code.install import Setup, plan
+    from legajo.integrations.claude_code_setup import Setup, plan
 
     target: Target = ctx.obj
     project = project.expanduser().resolve()
@@ -182,12 +179,8 @@ def _outcome(changed: bool, *, undo: bool, dry_run: bool) -> str:
     return 'Installed. Restart Claude Code, and approve the server "legajo". Briefs are quickest under `legajo serve`.'
 
 
-# Commands that run the server and manage its keys.
-
 key_commands = typer.Typer(name="key", help="Make, list and revoke the server's keys.", no_args_is_help=True)
 commands.add_typer(key_commands)
-
-_SERVER_PACKAGES = ("fastapi", "jinja2", "prometheus_client", "python_multipart", "uvicorn")
 
 
 @commands.command()
@@ -201,7 +194,7 @@ def serve(
 ) -> None:
     """Serve the HTTP API, MCP and the dashboard."""
     if not all(map(find_spec, _SERVER_PACKAGES)):
-        from legajo.core.extras import install_line
+        from legajo.errors import install_line
 
         raise ConfigError(f"The server needs more packages. Run: {install_line('server')}")
     if ctx.obj.server:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from legajo.cli.output import AsJson, AsOf, Limit, Seen, progress_bars, show, workspace
-from legajo.core.notices import notify
+from legajo.errors import notify
 
 if TYPE_CHECKING:
     from legajo.search.feed import Hit
@@ -159,9 +159,6 @@ def remove_base(ctx: typer.Context, base: str, yes: Annotated[bool, typer.Option
     """Delete a base with its added texts and uploads. Files on disk are left alone."""
     if yes or typer.confirm(f"Delete the base {base}?", abort=True):
         workspace(ctx).remove_base(base)
-
-
-# The command that measures search.
 
 
 @commands.command("eval")

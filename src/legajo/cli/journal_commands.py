@@ -32,8 +32,6 @@ if TYPE_CHECKING:
     from legajo.memory.history import Change
 
 
-# `legajo event`.
-
 event_commands = typer.Typer(
     name="event", help="What happened: log, list, resolve and prune events.", no_args_is_help=True
 )
@@ -188,8 +186,6 @@ def _json_object(text: str | None) -> dict[str, Any] | None:
     return data
 
 
-# `legajo decision`.
-
 decision_commands = typer.Typer(
     name="decision", help="What was chosen, why, and how it turned out.", no_args_is_help=True
 )
@@ -313,8 +309,6 @@ def _decision_summary(decision: "Decision") -> str:
     facts = f"{decision.ref}  {decision.created_at:%Y-%m-%d}  {owner(decision)}"
     return f"{facts}  {line(decision.decision)}  (review: {_review(decision)})"
 
-
-# Commands on any memory, by its ref.
 
 commands = typer.Typer()
 

@@ -33,8 +33,6 @@ if TYPE_CHECKING:
     from legajo.tasks.report import Report
 
 
-# `legajo house-rule`.
-
 house_rule_commands = typer.Typer(
     name="house-rule", help="Checks that lessons carry, which the gate applies.", no_args_is_help=True
 )
@@ -149,8 +147,6 @@ def _card(trial: "HouseRuleTrial") -> str:
     return "\n".join(lines)
 
 
-# Commands to consolidate memory and to see what it has done for the work.
-
 commands = typer.Typer()
 instruction_commands = typer.Typer(name="instruction", help="What corrections have told agents.", no_args_is_help=True)
 conflict_commands = typer.Typer(name="conflict", help="Rules that seem to disagree.", no_args_is_help=True)
@@ -247,8 +243,6 @@ def _write_html(figures: "Report", file: Path, language: str) -> None:
         raise InvalidInput(f"Cannot write {file}: {error.strerror}. Check the path.") from error
     say(f"Wrote {file}.")
 
-
-# `legajo lesson`.
 
 lesson_commands = typer.Typer(
     name="lesson", help="What is believed, with evidence and a confidence.", no_args_is_help=True

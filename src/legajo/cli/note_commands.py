@@ -24,10 +24,8 @@ from legajo.errors import Conflict, InvalidInput, NotFound
 
 if TYPE_CHECKING:
     from legajo.memory.playbooks import Playbook
-    from legajo.upkeep.results import NoteTransfer
+    from legajo.upkeep import NoteTransfer
 
-
-# `legajo note`.
 
 note_commands = typer.Typer(name="note", help="What is known: markdown notes and their versions.", no_args_is_help=True)
 
@@ -36,6 +34,8 @@ Folder = Annotated[str, typer.Option("--department", "-d", help="Its department,
 Text = Annotated[str | None, typer.Argument(help="The text, or - to read it from standard input.")]
 File = Annotated[Path | None, typer.Option("--file", "-f", help="Take the text from this file.")]
 IfNoteVersion = Annotated[int | None, typer.Option(help="Refuse unless the note is still at this version.")]
+
+_LIST_MARK = re.compile(r"^\s*(?:\d{1,3}[.)]|[-*•])\s+")
 
 
 @note_commands.command("add")
@@ -200,8 +200,6 @@ def _write(
     show(note, as_json, f"{note.ref} is at version {note.version}.")
 
 
-# `legajo note pull` and `push`.
-
 WorkingFolder = Annotated[Path | None, typer.Argument(help="Where the files are. By default, notes/ in the workspace.")]
 
 
@@ -256,8 +254,6 @@ def _report(done: "NoteTransfer", as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-# `legajo playbook`.
-
 playbook_commands = typer.Typer(
     name="playbook", help="How things are done: steps with a track record.", no_args_is_help=True
 )
@@ -265,7 +261,6 @@ playbook_commands = typer.Typer(
 PlaybookName = Annotated[str, typer.Argument(help="Its name, or its ref.")]
 Whose = Annotated[str | None, typer.Option("--department", "-d", help="Needed if several have one of this name.")]
 Version = Annotated[int | None, typer.Option("--version", "-v", help="By default, the current one.")]
-_LIST_MARK = re.compile(r"^\s*(?:\d{1,3}[.)]|[-*•])\s+")
 
 
 @playbook_commands.command("add")

@@ -27,6 +27,8 @@ Seen = Annotated[str | None, typer.Option("--department", "-d", help="Only what 
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, help="How many at most.")]
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
+LINE_CHARS = 160
+
 
 @dataclass(frozen=True)
 class Target:
@@ -111,15 +113,12 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         yield advance
 
 
-# The arguments and the layout that every layer's commands share.
-
 IdOrRef = Annotated[str, typer.Argument(metavar="ID", help="Its number, or its ref.")]
 Offset = Annotated[int, typer.Option(help="Skip this many.")]
 Supersedes = Annotated[str | None, typer.Option(metavar="REF", help="The older memory that this one replaces.")]
 ValidFrom = Annotated[str | None, typer.Option(metavar="DATE", help="The first day on which it holds.")]
 ValidUntil = Annotated[str | None, typer.Option(metavar="DATE", help="The last day on which it holds.")]
 IfVersion = Annotated[int | None, typer.Option(metavar="N", help="Refuse if it is no longer at this version.")]
-LINE_CHARS = 160
 
 
 def id_of(kind: str, given: str) -> int:

@@ -6,15 +6,12 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from legajo.cli.output import About, AsJson, AsOf, Department, Limit, Seen, read_text, show, workspace
-from legajo.core.notices import notify
-from legajo.errors import InvalidInput
+from legajo.errors import InvalidInput, notify
 
 if TYPE_CHECKING:
     from legajo.gate.verdict import Verdict
     from legajo.tasks.store import TaskRecord
 
-
-# `legajo check`, and how a command hands files to the gate.
 
 commands = typer.Typer()
 
@@ -77,8 +74,6 @@ def _read(file: Path) -> str:
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}: {error.strerror}. Check the path.") from error
 
-
-# Commands for briefs and tasks.
 
 task_commands = typer.Typer(name="task", help="Start tasks, submit work and record outcomes.", no_args_is_help=True)
 commands.add_typer(task_commands)

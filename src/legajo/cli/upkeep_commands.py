@@ -14,15 +14,19 @@ from legajo.errors import InvalidInput
 
 if TYPE_CHECKING:
     from legajo.importing.folders import ImportReport
-    from legajo.upkeep.results import Copy, Forgotten
+    from legajo.upkeep import Copy, Forgotten
 
-
-# `legajo backup`, `restore` and `migrate`.
 
 commands = typer.Typer()
 
 Replace = Annotated[bool, typer.Option("--replace", help="Replace what is there. It is kept in .replaced/.")]
 _COUNTED = ("events", "notes", "playbooks", "lessons", "decisions", "tasks", "documents")
+
+_WITH_THEM = "(learned from these, and goes with them) "
+
+_MAX_SHOWN = 20
+
+_MOST_PLACES, _MOST_REASONS = 5, 20
 
 
 @commands.command()
@@ -55,10 +59,12 @@ def restore(
     else:  # without opening the workspace, which may be too damaged for that
         from legajo.config import load_settings
         from legajo.core.dates import system_clock
-        from legajo.operations import places
+        from legajo.operations import upkeep
 
         root = ctx.obj.folder.resolve()
-        done = places.restore(root, load_settings(root).database, file.expanduser(), system_clock(), replace=replace)
+        done = upkeep.restore_into(
+            root, load_settings(root).database, file.expanduser(), system_clock(), replace=replace
+        )
     show(done, as_json, summary("Restored into", done))
 
 
@@ -89,9 +95,6 @@ def summary(verb: str, done: "Copy") -> str:
     return f"{verb} {done.target}: {', '.join(counts) or 'no records'}.{kept}"
 
 
-# `legajo doctor`.
-
-
 @commands.command()
 def doctor(ctx: typer.Context, as_json: AsJson = False) -> None:
     """Check the settings, database, index and models, and say how to fix what is wrong. Exits with 1 on a fault."""
@@ -103,9 +106,6 @@ def doctor(ctx: typer.Context, as_json: AsJson = False) -> None:
     show(found, as_json, "\n".join(f"{each.status:<8} {each.area:<9} {each.message}" for each in found))
     if any(each.status == "fault" for each in found):
         raise typer.Exit(1)
-
-
-# `legajo export`.
 
 
 class Exported(StrEnum):
@@ -148,13 +148,6 @@ def export(
     with writing_to(path):
         replace_file(path, archive)
     show({"target": str(path)}, as_json, f"Exported to {path}.")
-
-
-# `legajo forget`.
-
-_WITH_THEM = "(learned from these, and goes with them) "
-
-_MAX_SHOWN = 20
 
 
 @commands.command()
@@ -205,11 +198,6 @@ def _account(forgotten: "Forgotten") -> str:
 
 def _listed(items: list[str]) -> str:
     return ", ".join(items[:_MAX_SHOWN]) + (f" and {len(items) - _MAX_SHOWN:,} more" if len(items) > _MAX_SHOWN else "")
-
-
-# `legajo import`.
-
-_MOST_PLACES, _MOST_REASONS = 5, 20
 
 
 class Imported(StrEnum):

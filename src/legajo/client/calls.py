@@ -7,23 +7,17 @@ from typing import Any, NoReturn
 
 from pydantic import TypeAdapter, ValidationError
 
-from legajo.agent.turns import Answer, ChatState, Event
-from legajo.client.transport import (
-    Transport,
-)
+from legajo.agent.chats import Answer, ChatState, Event
+from legajo.client import Transport
 from legajo.core.access import Caller, base_name
-from legajo.core.notices import notify
 from legajo.core.text import storable
 from legajo.documents import sync
 from legajo.documents.convert import documents_among
 from legajo.documents.library import FailedDocument, SyncReport
-from legajo.errors import Forbidden, InvalidInput, StorageError
-from legajo.operations.operation import Operation, Operations
-from legajo.operations.wire import add_to, is_paged, reply_model
+from legajo.errors import Forbidden, InvalidInput, StorageError, notify
+from legajo.operations.operation import Operation, Operations, add_to, is_paged, reply_model
 from legajo.search.feed import Progress
 from legajo.workspace import Memory, WorkspaceOperations
-
-# The operations, each sent to a server and its reply read into the library's own records.
 
 
 class _Remote(Operations):
@@ -112,9 +106,6 @@ def _base64(name: str, content: object) -> str:
 
 def _refuse(what: str) -> NoReturn:
     raise Forbidden(f"{what} works only on the machine that has the workspace. Run it there, without a server's URL.")
-
-
-# `add` through a server, which cannot see this machine's files: each one is uploaded.
 
 
 def add_by_upload(

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
+_MAX_DIGITS = 9
+
 
 class Record(BaseModel):
     """A typed, read-only result that also answers `record["field"]`."""
@@ -23,11 +25,6 @@ class Record(BaseModel):
 
     def get(self, field: str, default: Any = None) -> Any:
         return self[field] if field in self else default  # noqa: SIM401
-
-
-# Refs, the stable names of stored things: `event:12`, `playbook:legal/alta`, `document:leyes/cc.md`.
-
-_MAX_DIGITS = 9
 
 
 class Ref(NamedTuple):

@@ -8,8 +8,6 @@ from functools import lru_cache
 
 from legajo.errors import UnreadableDocument
 
-# Small text helpers that every layer needs.
-
 _MARKS = re.compile("[\u0300-\u036f]")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _MAX_SYMBOL_LETTERS = 3
@@ -22,6 +20,11 @@ _WIDE = re.compile(r"[^\x00-\u024f]|[\d\W](?<!\s)")
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "mac-roman", "cp850"]
 _ENCODINGS += ["iso8859-15", "koi8-r", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256"]
 _ENCODINGS += ["gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949"]
+
+_NOT_PLAIN = re.compile(r"[^\n -)+-^a-~]")
+_INVISIBLE = re.compile("[\u0300-\u036f\u00ad\u200b]")
+# Markdown's emphasis counts as space, so that "**artículo 5** LSC" reads as it looks.
+_SIGNS = {"º": "º", "°": "º", "ª": "º", "*": " ", "_": " ", "`": " ", "–": "-", "‑": "-", "’": "'"}
 
 
 def fold(text: str) -> str:
@@ -108,14 +111,6 @@ def estimate_tokens(text: str) -> int:
     """A cautious count with no model: a token for each digit, sign or non-Latin character, 3.5 others to a token."""
     wide = len(_WIDE.findall(text))
     return wide + -(-(len(text) - wide) * 2 // 7)
-
-
-# Text folded for matching, which still knows where each character was written.
-
-_NOT_PLAIN = re.compile(r"[^\n -)+-^a-~]")
-_INVISIBLE = re.compile("[\u0300-\u036f\u00ad\u200b]")
-# Markdown's emphasis counts as space, so that "**artículo 5** LSC" reads as it looks.
-_SIGNS = {"º": "º", "°": "º", "ª": "º", "*": " ", "_": " ", "`": " ", "–": "-", "‑": "-", "’": "'"}
 
 
 @lru_cache(maxsize=4096)

@@ -1,4 +1,7 @@
-"""Bases and their documents, as they are stored."""
+"""Bases and their documents, as they are stored.
+
+The one event that a document has once it could not be read. It is resolved when the document is read.
+"""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,13 +15,14 @@ from legajo.core.records import Record
 from legajo.core.text import fold
 from legajo.errors import NotFound
 from legajo.search.markdown import Heading
-from legajo.storage.tables.knowledge import bases, document_contents, documents, forgotten_documents
-from legajo.storage.tables.knowledge import bases as bases_table
-from legajo.storage.tables.memory import events
+from legajo.storage.tables import bases, document_contents, documents, events, forgotten_documents
+from legajo.storage.tables import bases as bases_table
 from legajo.storage.tombstones import Tombstones, file_key
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 
-# Named sets of documents.
+EVENT_TYPE = "unreadable_document"
+SIGNIFICANCE = 8
+_KEY = "unreadable:"
 
 
 class Base(Record):
@@ -69,13 +73,6 @@ def save(
     return tx.connection.execute(select(bases).where(bases.c.name == name)).one()
 
 
-# The one event that a document has once it could not be read. It is resolved when the document is read.
-
-EVENT_TYPE = "unreadable_document"
-SIGNIFICANCE = 8
-_KEY = "unreadable:"
-
-
 def note(tx: Transaction, document_id: int, *, failed_before: bool) -> None:
     """Make the event agree with the document. One that a person resolved opens again only for a new failure."""
     with_base = select(documents, bases.c.name.label("base"), bases.c.department).join(bases)
@@ -114,9 +111,6 @@ def _events_of(connection: Connection, which: ColumnElement[bool]) -> Sequence[A
     return connection.execute(
         select(events).where(events.c.key.in_(select(_KEY + documents.c.uuid).where(which)))
     ).all()
-
-
-# Documents as they are stored: converted text with its outline, or the reason why there is none.
 
 
 class Document(Record):

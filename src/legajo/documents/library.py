@@ -10,12 +10,15 @@ from sqlalchemy import select
 from legajo.core.dates import Clock
 from legajo.core.records import Record
 from legajo.core.text import shorten
-from legajo.documents.extension import Extension
+from legajo.documents.indexing import Extension
 from legajo.search.feed import Progress
 from legajo.storage.database import Database
-from legajo.storage.tables.knowledge import bases, origins
+from legajo.storage.tables import bases, origins
 
-# What adding or syncing did.
+QUICK_SCAN_SECONDS = 0.02
+REST_PER_SCAN_SECOND = 200
+MAX_REST_SECONDS = 300
+_ORIGINS = select(origins, bases.c.name.label("base")).join(bases).order_by(origins.c.id)
 
 
 class FailedDocument(Record):
@@ -60,14 +63,6 @@ class SyncReport(Record):
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])
 
 
-# Keeping every base in step with the disk.
-
-QUICK_SCAN_SECONDS = 0.02
-REST_PER_SCAN_SECOND = 200
-MAX_REST_SECONDS = 300
-_ORIGINS = select(origins, bases.c.name.label("base")).join(bases).order_by(origins.c.id)
-
-
 class Library:
     def __init__(self, database: Database, root: Path, clock: Clock, extension: Extension) -> None:
         self._database, self._root, self._clock, self._extension = database, root, clock, extension
@@ -97,9 +92,6 @@ class Library:
     def followed(self) -> list[Path]:
         with self._database.read() as connection:
             return [self._root / origin.path for origin in connection.execute(_ORIGINS)]
-
-
-# What reading a document gives back.
 
 
 class Excerpt(Record):

@@ -21,6 +21,19 @@ _RANKS = {
     **dict.fromkeys(["articulo", "articulos", "art", "arts", "article", "clausula", "clause"], _ARTICLE),
 }
 
+_ACCENT_OR_NOT = str.maketrans({"e": "[eé]", "o": "[oó]"})
+
+# Ecuador adds an article to a law as "Art. ...-".
+_NO_NUMBER = r"\(?(?:\.{3}|…)\)?(?=\.?\s?[-–])"
+_PROVISION = r"(?:adicional|transitoria|derogatoria|final)(?:es|s)?"
+
+_NUMBERED_LABEL = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,4})(?=\.?-?\s{1,8}[^\W\d_]{1})")
+_SEPARATOR = re.compile(r"[\s.:–—*_-]*")
+_SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}|..\))[.:][*_–—-]{0,2}(?=\s|$)")
+_PAGE_NUMBER = re.compile(r"(?:\.\s?\.\s?\.|…|\t|\s{3})\s*\d{1,4}$")
+_LEADS_ON = re.compile(r"\b(?:el|del|al|la|los|las|est[ea]|en|de|y|the|this|in|of|to|under|see|and|or|with|by)$")
+_LINE = re.compile(r"^[^\S\n]*[*_]{0,3}(\S.*)", re.MULTILINE)
+
 
 def _spelled(sort: str, values: range, code: str | None = None) -> str:
     """Return a pattern for these numbers in words, with or without accents. An ordinal lacks its last vowel."""
@@ -30,7 +43,6 @@ def _spelled(sort: str, values: range, code: str | None = None) -> str:
     return f"(?:{'|'.join(words).translate(_ACCENT_OR_NOT)})"
 
 
-_ACCENT_OR_NOT = str.maketrans({"e": "[eé]", "o": "[oó]"})
 _ORDINAL = (
     rf"(?:{_spelled('ordinals', range(10, 100, 10), 'es')}[oa]?[ ]?)?{_spelled('ordinals', range(1, 10), 'es')}[oa]"
     rf"|{_spelled('ordinals', range(10, 100), 'es')}[oa]|[uú]nic[oa]"
@@ -43,9 +55,6 @@ _NUMBER = (
     rf"(?:\d{{1,4}}(?:[.-]\d{{1,3}}){{0,3}}(?:\.?[ºª°]|\.[oa]\b)?|(?-i:[IVXLC]{{1,8}}|[A-H])|preliminar|{_ORDINAL}|{_CARDINAL})"
     r"(?:[ ](?:bis|ter|qu[aá]ter|[a-z]{2,12}ies))?(?:[ ](?-i:[a-z])(?:\)|(?=\.)))?(?!\w)"
 )
-# Ecuador adds an article to a law as "Art. ...-".
-_NO_NUMBER = r"\(?(?:\.{3}|…)\)?(?=\.?\s?[-–])"
-_PROVISION = r"(?:adicional|transitoria|derogatoria|final)(?:es|s)?"
 _LABEL = re.compile(
     rf"""(?P<kind>libro|parte?|t[ií]tulo|cap[ií]tulo|(?:sub)?secci[oó]n|art[ií]culos?|arts?|cl[aá]usula|anexo
             |book|title|chapter|section|article|clause|annex|appendix|schedule|exhibit)
@@ -55,12 +64,6 @@ _LABEL = re.compile(
         |(?P<clause>(?-i:(?=[A-ZÚ]{{3}}))(?:{_ORDINAL}))(?=\s?[.:–—-])""",
     re.IGNORECASE | re.VERBOSE,
 )
-_NUMBERED_LABEL = re.compile(r"(\d{1,2}(?:\.\d{1,2}){0,4})(?=\.?-?\s{1,8}[^\W\d_]{1})")
-_SEPARATOR = re.compile(r"[\s.:–—*_-]*")
-_SENTENCE_END = re.compile(r"(?<=[^\W\d]{3}|..\))[.:][*_–—-]{0,2}(?=\s|$)")
-_PAGE_NUMBER = re.compile(r"(?:\.\s?\.\s?\.|…|\t|\s{3})\s*\d{1,4}$")
-_LEADS_ON = re.compile(r"\b(?:el|del|al|la|los|las|est[ea]|en|de|y|the|this|in|of|to|under|see|and|or|with|by)$")
-_LINE = re.compile(r"^[^\S\n]*[*_]{0,3}(\S.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True)

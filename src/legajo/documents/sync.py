@@ -1,4 +1,7 @@
-"""Reading files into a base: those that it follows on disk, and those that are uploaded."""
+"""Reading files into a base: those that it follows on disk, and those that are uploaded.
+
+Making a base agree with the files of one origin. The files are only ever read.
+"""
 
 import os
 from collections.abc import Callable, Container, Sequence
@@ -17,14 +20,24 @@ from legajo.documents import convert as converters
 from legajo.documents.catalogue import contents, erase, was_forgotten
 from legajo.documents.convert import MAX_FILE_BYTES, SUFFIXES, Converted, documents_among
 from legajo.documents.convert.converted import INSTALL_OCR, has_ocr, reporting
-from legajo.documents.extension import Extension
+from legajo.documents.indexing import Extension
 from legajo.documents.library import FailedDocument, SyncReport
 from legajo.errors import Conflict, InvalidInput
 from legajo.search.feed import Progress
 from legajo.storage.database import Database
-from legajo.storage.tables.knowledge import document_contents, documents, origins
-from legajo.storage.tables.knowledge import documents as table
+from legajo.storage.tables import document_contents, documents, origins
+from legajo.storage.tables import documents as table
 from legajo.storage.transaction import AnyRow, Transaction, batches
+
+SYNC_AUTHOR = "sync"
+_MAY_NEED_OCR = (".pdf", ".zip", ".eml", ".msg", ".mbox", *converters.PICTURES)
+_WITHOUT_OCR = " without OCR"
+
+FILES_TO_A_COMMIT = 32
+# Notes have departments of their own, which a base that took them in would override.
+_WORKSPACE_FILES = ("notes/", "legajo.db", "legajo.toml")
+
+MAX_ID_CHARS = 500
 
 
 def checked_path(path: str | Path) -> Path:
@@ -75,13 +88,6 @@ def files_of(path: Path, suffixes: frozenset[str] | None, closed: list[str] | No
     if path.is_dir():
         return sorted(walk(path, suffixes, closed), key=lambda file: file.name)
     return [FoundFile(portable_name(path.name), str(path), signature(path.stat()))] if path.is_file() else []
-
-
-# Reading files into documents, and writing those.
-
-SYNC_AUTHOR = "sync"
-_MAY_NEED_OCR = (".pdf", ".zip", ".eml", ".msg", ".mbox", *converters.PICTURES)
-_WITHOUT_OCR = " without OCR"
 
 
 @dataclass(frozen=True)
@@ -220,13 +226,6 @@ def _columns(draft: Draft, extension: Extension) -> tuple[dict[str, Any], dict[s
     }
     layout = {"headings": outline, "pages": converted.pages, "first_line": converted.first_line}
     return values, {"text": converted.text, "upload": draft.upload, **layout}
-
-
-# Making a base agree with the files of one origin. The files are only ever read.
-
-FILES_TO_A_COMMIT = 32
-# Notes have departments of their own, which a base that took them in would override.
-_WORKSPACE_FILES = ("notes/", "legajo.db", "legajo.toml")
 
 
 @dataclass(frozen=True)
@@ -381,11 +380,6 @@ class OriginSync:
             self._report.failed.append(FailedDocument(base=self._origin.base, document=path, cause=error))
         else:
             refs.append(f"document:{self._origin.base}/{path}")
-
-
-# Added texts and uploads, which have no file on disk to follow.
-
-MAX_ID_CHARS = 500
 
 
 @dataclass(frozen=True)

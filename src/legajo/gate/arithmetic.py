@@ -1,4 +1,7 @@
-"""The sums, products and percentages that an output states, in signs or in words."""
+"""The sums, products and percentages that an output states, in signs or in words.
+
+The sums, products and percentages that an output states are right. It needs no source and no model.
+"""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,7 +11,7 @@ from itertools import islice, pairwise, product
 
 from legajo import lang
 from legajo.core.text import Folded, one_line, shorten
-from legajo.gate import slips, totals
+from legajo.gate import totals
 from legajo.gate.prose import Prose, Sentence
 from legajo.gate.verdict import Checked, Finding
 from legajo.gate.working import (
@@ -25,8 +28,6 @@ from legajo.gate.working import (
     written_like,
 )
 from legajo.lang.quantities import CURRENCIES, DATE, Quantity
-
-# The results that a sentence works out in words: "three days at £400 come to £1,200", "from 80 to 100, up 25 %".
 
 _SAID = lang.patterns("results")
 
@@ -67,6 +68,18 @@ _TAXED = re.compile(rf"\b{_SAID.tax}\b")
 _TAX_IS = re.compile(rf" *(?:de )?(?:{_SAID.tax} *)(?:\(|{_SAID.of} )")
 
 Results = Iterator[tuple[Quantity, Value]]
+
+MAX_SENTENCES = 2000
+
+MAX_DOUBTS = 50
+NEARBY_CHARS = 600
+_SIGNS = {"+": "+", "-": "-", "−": "-", "×": "*", "x": "*", "*": "*", "·": "*", "/": "/", "÷": "/", "=": "=", "≈": "="}
+# The slash of "€/día" and the hyphen of "part-time" are no operators.
+_SYMBOL = re.compile(
+    r"[+−×÷=≈()·]|(?<![a-z])x(?![a-z])|(?<!\*)(?<!\s(?=\*\S))\*(?!\*)|/(?! ?[a-z])|(?<![a-z])-(?![a-z])"
+)
+_POWER = re.compile(r"[×x] ?10[−^⁻-]\d|\d ?\^")
+_LABEL = re.compile(r"(?:[ /.*_'-]{0,6}[a-zñ²]{1,20}){0,6}[ *_.]{0,6}")
 
 
 def stated(plain: str, figures: Sequence[Quantity], before: Sequence[Quantity]) -> Results:
@@ -285,20 +298,6 @@ def _shares(plain: str, figures: Sequence[Quantity]) -> Results:
                 yield rate, share
 
 
-# The sums, products and percentages that an output states are right. It needs no source and no model.
-
-MAX_SENTENCES = 2000
-
-MAX_DOUBTS = 50
-NEARBY_CHARS = 600
-_SIGNS = {"+": "+", "-": "-", "−": "-", "×": "*", "x": "*", "*": "*", "·": "*", "/": "/", "÷": "/", "=": "=", "≈": "="}
-# The slash of "€/día" and the hyphen of "part-time" are no operators.
-_SYMBOL = re.compile(
-    r"[+−×÷=≈()·]|(?<![a-z])x(?![a-z])|(?<!\*)(?<!\s(?=\*\S))\*(?!\*)|/(?! ?[a-z])|(?<![a-z])-(?![a-z])"
-)
-_POWER = re.compile(r"[×x] ?10[−^⁻-]\d|\d ?\^")
-_LABEL = re.compile(r"(?:[ /.*_'-]{0,6}[a-zñ²]{1,20}){0,6}[ *_.]{0,6}")
-
 Token = Quantity | str
 
 
@@ -360,7 +359,7 @@ def _slips(prose: Prose, previous: Sentence | None, plain: str, figures: Sequenc
         has_more = any(each.unit == figures[-1].unit and is_operand(each) for each in further)
         lead = "" if has_more or "\n" in prose.own_words(previous) else prose.own_words(previous)
     moved = {replace(each, start=len(lead) + each.start, end=len(lead) + each.end): each for each in figures}
-    for figure, right in slips.announced(_same_length_fold(lead) + plain, [*figures_in(lead), *moved], len(lead)):
+    for figure, right in totals.announced(_same_length_fold(lead) + plain, [*figures_in(lead), *moved], len(lead)):
         yield _Result(moved[figure], right, 0)
 
 

@@ -1,4 +1,14 @@
-"""How a source bears on a claim: its nearest sentences, and the odds that they contradict or bear it out."""
+"""How a source bears on a claim: its nearest sentences, and the odds that they contradict or bear it out.
+
+The few sentences of a source that bear on a claim. The entailment model reads those, and not the whole.
+
+Signs in the words themselves that two sentences disagree: a denial, a direction, or one party for the other. The
+entailment model often takes a loose paraphrase for a contradiction, and often misses one party put for the other.
+
+How a source bears on a claim: the odds that it contradicts it, and the odds that it does not bear it out. The
+entailment model alone takes a tenth of right paraphrases for contradictions, and half for unsupported. So its answers
+are weighed with a few plain signs, by two logistic regressions. `python -m benchmarks.gate.fit_support` refits them.
+"""
 
 import math
 import re
@@ -13,16 +23,14 @@ import numpy as np
 from legajo import lang
 from legajo.core.text import boundary, fold, one_line
 from legajo.gate.statutes import analyser_for
+from legajo.lang import sentences
 from legajo.lang.quantities import Quantity, quantities
-from legajo.lang.sentences import sentences
 from legajo.models.local import Inference
 from legajo.search.index.postings import Floats
 
 if TYPE_CHECKING:
     from legajo.search.model_loader import SearchModels
 
-
-# The few sentences of a source that bear on a claim. The entailment model reads those, and not the whole.
 
 MAX_PIECE_CHARS = 800
 PIECES_READ = 3
@@ -37,6 +45,67 @@ _ITEM = re.compile(r"\s*(?:[-*+•]|[a-zñ]\)|\d{1,2}\.?[ºª]\.?|\d{1,2}\))\s")
 _LAYOUT = re.compile(r"^[\s>#*+•-]*(?:\d{1,2}\.?[.)ºª]\.?\s|[a-zñ]\)\s)?|\*\*")
 # A line that was wrapped, as in text from a PDF or an email, goes on in lower case.
 _WRAPPED = re.compile(r"(?<=[\w,]) ?\r?\n(?![a-zñ]\) )(?=[a-záéíóúñ])")
+
+_SAID = lang.patterns("support")
+_DENIAL = re.compile(rf"\b{_SAID.denial}\b")
+_ONLY = re.compile(rf"\b{_SAID.only}\b")
+_UP = re.compile(rf"\b{_SAID.up}")
+_DOWN = re.compile(rf"\b{_SAID.down}")
+_TO_BE = re.compile(rf"\b{_SAID.to_be}\b")
+# The two sides of a contract, each by its usual names.
+_NAMES = vars(lang.patterns("parties"))
+_SIDES = [
+    *[("landlord", "tenant"), ("employer", "employee"), ("seller", "buyer"), ("creditor", "debtor")],
+    *[("insurer", "insured"), ("supplier", "customer"), ("licensor", "licensee"), ("claimant", "defendant")],
+]
+_PARTIES = [tuple(re.compile(rf"\b{_NAMES[side]}(?:e?s)?\b") for side in sides) for sides in _SIDES]
+# What follows a party that has a duty, and one that has a right.
+_STANDINGS = [re.compile(rf" {_SAID.duty}"), re.compile(rf" {_SAID.right}\b")]
+_NEAR_WORDS = 4
+_SAME_SENTENCE_FROM = 0.6
+
+CONTRADICTED = {
+    "base": -0.88,
+    "nearest contradicts": 0.19,
+    "passage contradicts": 0.36,
+    "entailed": -0.25,
+    "similarity": 5.11,
+    "other direction": 2.59,
+    "only the source denies": 0.76,
+    "both deny": -1.75,
+    "length of the source": -0.61,
+    "law": 1.72,
+}
+UNSUPPORTED = {
+    "base": -9.78,
+    "entailed": -0.51,
+    "similarity": -7.1,
+    "coverage": -0.26,
+    "unknown words": 3.58,
+    "length of the source": 0.77,
+    "unknown names": 1.03,
+    "denies": -2.22,
+    "several clauses": -1.78,
+    "figures": -2.0,
+    "law": -1.32,
+}
+# Log odds from which a finding rejects, and from which it warns.
+CONTRADICTED_FROM, UNSUPPORTED_FROM, DOUBTFUL_FROM = 1.0, 0.5, -0.5
+UNSUPPORTED_IN_A_LONG_SOURCE_FROM = 1.5
+"""Three sentences of a long text may miss what bears a claim out, which is often spread over more."""
+ENTAILED_FROM = 0.9
+"""A claim that its nearest sentence entails with this probability is not weighed further."""
+
+_UNRELATED_UNDER = 0.12
+_SURE_ALONE_FROM = 0.9
+_SUREST = 0.997
+_SHORT_SOURCE_CHARS, _LONG_SOURCE_CHARS = 200, 8000
+_READ_IN_PART_FROM_CHARS = 3000
+_COVERAGE_OF_A_PARAPHRASE = 0.35
+
+_CLAUSE_END = re.compile(rf";|, {_SAID.next_clause} ")
+_CAUSE_OR_CLAUSE = re.compile(rf"{_CLAUSE_END.pattern}| {_SAID.because} ")
+_NAME = re.compile(r"(?<=[\w,\"] )\"?[A-ZÁÉÍÓÚ]\w+")
 
 
 @dataclass(frozen=True)
@@ -144,30 +213,6 @@ def _sentences(text: str) -> Iterator[str]:
                 start = end
 
 
-# Signs in the words themselves that two sentences disagree: a denial, a direction, or one party for the other.
-#
-# The entailment model often takes a loose paraphrase for a contradiction, and often misses one party put for the
-# other.
-
-_SAID = lang.patterns("support")
-_DENIAL = re.compile(rf"\b{_SAID.denial}\b")
-_ONLY = re.compile(rf"\b{_SAID.only}\b")
-_UP = re.compile(rf"\b{_SAID.up}")
-_DOWN = re.compile(rf"\b{_SAID.down}")
-_TO_BE = re.compile(rf"\b{_SAID.to_be}\b")
-# The two sides of a contract, each by its usual names.
-_NAMES = vars(lang.patterns("parties"))
-_SIDES = [
-    *[("landlord", "tenant"), ("employer", "employee"), ("seller", "buyer"), ("creditor", "debtor")],
-    *[("insurer", "insured"), ("supplier", "customer"), ("licensor", "licensee"), ("claimant", "defendant")],
-]
-_PARTIES = [tuple(re.compile(rf"\b{_NAMES[side]}(?:e?s)?\b") for side in sides) for sides in _SIDES]
-# What follows a party that has a duty, and one that has a right.
-_STANDINGS = [re.compile(rf" {_SAID.duty}"), re.compile(rf" {_SAID.right}\b")]
-_NEAR_WORDS = 4
-_SAME_SENTENCE_FROM = 0.6
-
-
 def denies(sentence: str) -> bool:
     return bool(_DENIAL.search(fold(sentence)))
 
@@ -220,56 +265,6 @@ def _beside(party: re.Match[str]) -> tuple[frozenset[str], frozenset[str]]:
     before = re.split("[,;:.]", party.string[: party.start()])[-1].split()
     after = re.split("[,;:.]", party.string[party.end() :])[0].split()
     return terms(" ".join(before[-_NEAR_WORDS:])), terms(" ".join(after[:_NEAR_WORDS]))
-
-
-# How a source bears on a claim: the odds that it contradicts it, and the odds that it does not bear it out.
-#
-# The entailment model alone takes a tenth of right paraphrases for contradictions, and half for unsupported. So its
-# answers are weighed with a few plain signs, by two logistic regressions. `python -m benchmarks.gate.fit_support`
-# refits them.
-
-CONTRADICTED = {
-    "base": -0.88,
-    "nearest contradicts": 0.19,
-    "passage contradicts": 0.36,
-    "entailed": -0.25,
-    "similarity": 5.11,
-    "other direction": 2.59,
-    "only the source denies": 0.76,
-    "both deny": -1.75,
-    "length of the source": -0.61,
-    "law": 1.72,
-}
-UNSUPPORTED = {
-    "base": -9.78,
-    "entailed": -0.51,
-    "similarity": -7.1,
-    "coverage": -0.26,
-    "unknown words": 3.58,
-    "length of the source": 0.77,
-    "unknown names": 1.03,
-    "denies": -2.22,
-    "several clauses": -1.78,
-    "figures": -2.0,
-    "law": -1.32,
-}
-# Log odds from which a finding rejects, and from which it warns.
-CONTRADICTED_FROM, UNSUPPORTED_FROM, DOUBTFUL_FROM = 1.0, 0.5, -0.5
-UNSUPPORTED_IN_A_LONG_SOURCE_FROM = 1.5
-"""Three sentences of a long text may miss what bears a claim out, which is often spread over more."""
-ENTAILED_FROM = 0.9
-"""A claim that its nearest sentence entails with this probability is not weighed further."""
-
-_UNRELATED_UNDER = 0.12
-_SURE_ALONE_FROM = 0.9
-_SUREST = 0.997
-_SHORT_SOURCE_CHARS, _LONG_SOURCE_CHARS = 200, 8000
-_READ_IN_PART_FROM_CHARS = 3000
-_COVERAGE_OF_A_PARAPHRASE = 0.35
-
-_CLAUSE_END = re.compile(rf";|, {_SAID.next_clause} ")
-_CAUSE_OR_CLAUSE = re.compile(rf"{_CLAUSE_END.pattern}| {_SAID.because} ")
-_NAME = re.compile(r"(?<=[\w,\"] )\"?[A-ZÁÉÍÓÚ]\w+")
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,7 @@ from legajo.gate.prose import Prose, Sentence, Span
 from legajo.gate.statutes import LawLibrary, OpenLaw
 from legajo.gate.verdict import Finding
 from legajo.legal import Reference, describe_provision
-from legajo.legal.countries import countries_applied, countries_in, country_name
-
-# What an output cites: the laws that its references lead to, and the sources that its markers stand for.
+from legajo.legal.names import countries_applied, countries_in, country_name
 
 # "Artículo 3. Objeto" at the start of a line is the output's own heading.
 _LINE_START = re.compile(r"(?:\A|\n)[ \t#*_>]*\Z")
@@ -22,6 +20,15 @@ _LAW_IN_PASSING = re.compile(
     r"\b(?:(?:Ley|Código|Reglamento|Estatuto|Directiva|Decreto|Convenio) (?:del? |sobre |[A-Z(\d])"
     r"|Constitución|\w+ Act\b)"
 )
+
+# Names that any country may give a law.
+_SHARED_NAME = re.compile(r"\b(?:codigo|code|constitucion|constitution)\b")
+
+MIN_WORDS = 3
+SURE_WORDS = 5
+"""Fewer words in quotation marks are often a term or a title."""
+_OMISSION = re.compile(r"\[[^\[\]]{0,80}\]|\(?(?:\.\.\.|…)\)?")
+_WORD = re.compile(r"[^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -102,12 +109,6 @@ def _is_heading(prose: Prose, reference: Reference) -> bool:
     return bool(not reference.law and opens_line and _TITLE_FOLLOWS.match(prose.text, reference.end))
 
 
-# Which country's law a reference means, where several have a law of that name.
-
-# Names that any country may give a law.
-_SHARED_NAME = re.compile(r"\b(?:codigo|code|constitucion|constitution)\b")
-
-
 class Jurisdiction:
     """Narrows each lookup to one country's laws, and is the check that says where it could not."""
 
@@ -154,15 +155,6 @@ class Jurisdiction:
 
 def _listed(countries: set[str]) -> str:
     return " or ".join(country_name(code) or "a base with no country" for code in sorted(countries, reverse=True))
-
-
-# Quotations appear in what their sentence cites.
-
-MIN_WORDS = 3
-SURE_WORDS = 5
-"""Fewer words in quotation marks are often a term or a title."""
-_OMISSION = re.compile(r"\[[^\[\]]{0,80}\]|\(?(?:\.\.\.|…)\)?")
-_WORD = re.compile(r"[^\W_]+")
 
 
 def check(

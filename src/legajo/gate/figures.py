@@ -16,7 +16,7 @@ from legajo.gate import bearing
 from legajo.gate.case_law import find_citations
 from legajo.gate.cited import Attribution, listed
 from legajo.gate.prose import Prose, Sentence
-from legajo.gate.slips import is_misspelt, is_slip
+from legajo.gate.totals import is_misspelt, is_slip
 from legajo.gate.verdict import Checked, Finding, Severity
 from legajo.gate.working import (
     Item,

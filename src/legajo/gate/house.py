@@ -1,4 +1,7 @@
-"""Holding an output to the house rules of the lessons in force."""
+"""Holding an output to the house rules of the lessons in force.
+
+Where an output breaks a house rule. It needs no database and no model.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -25,11 +28,8 @@ from legajo.memory import subjects
 from legajo.memory.common import holds
 from legajo.memory.instructions import count_words
 from legajo.memory.lessons import HouseRule, quoted
-from legajo.storage.tables.memory import lessons
-from legajo.storage.tables.tasks import instructions
+from legajo.storage.tables import instructions, lessons
 from legajo.storage.transaction import within
-
-# Where an output breaks a house rule. It needs no database and no model.
 
 Span = tuple[int, int]
 MOST_WORDS_APART = 7
@@ -49,6 +49,9 @@ _TABLE = re.compile(
 _EMOJI = re.compile("[\U0001f000-\U0001faff\u2600-\u2712\u2714-\u27bf\u2b50\u2b55]+")
 # Each unit as a number of the smallest that it is compared with.
 _MEASURES = {"weeks": ("days", 7), "months": ("days", 30), "years": ("days", 360), "hours": ("minutes", 60)}
+
+MOST_RULES_READ = 2000
+"""Of the lessons, and of the instructions, the newest that are read to find exceptions and to make proposals."""
 
 
 @dataclass(frozen=True)
@@ -348,12 +351,6 @@ def _pattern(phrase: str) -> re.Pattern[str]:
 
 def _inflects(word: str) -> bool:
     return len(word) > 3 and word.isascii() and word.isalpha()
-
-
-# The check that holds an output to the house rules of the lessons that are in force for it.
-
-MOST_RULES_READ = 2000
-"""Of the lessons, and of the instructions, the newest that are read to find exceptions and to make proposals."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,7 @@
-"""Proposing house rules from corrections, and trying them on past outputs."""
+"""Proposing house rules from corrections, and trying them on past outputs.
+
+Drafting house rules from the words of a rule, and from the outputs that it corrected. It needs no database.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,11 +36,8 @@ from legajo.lang.quantities import CURRENCIES, Quantity, quantities
 from legajo.learning.rules import Rule
 from legajo.learning.wording import wording
 from legajo.memory.lessons import HouseRule, HouseRuleTrial, Rejection
-from legajo.storage.tables.memory import lessons
-from legajo.storage.tables.tasks import attempts, tasks
+from legajo.storage.tables import attempts, lessons, tasks
 from legajo.storage.transaction import within
-
-# Drafting house rules from the words of a rule, and from the outputs that it corrected. It needs no database.
 
 WORDS_OF_A_PAGE = 500
 _MOST_WORDS_OF_A_TERM = 4
@@ -47,6 +47,22 @@ _QUOTED = re.compile(r"""["“«]([^"”»]{1,200})["”»]|(?<!\w)['‘]([^'’
 _NAME = re.compile(r"(?<![\w'’])[A-ZÀ-Þ][\w-]+(?: [A-ZÀ-Þ][\w-]+)*")
 _BREAK = re.compile(r"[.,;:()]")
 Bound = Literal["at most", "at least", "exactly"]
+
+PAST_OUTPUTS = 300
+"""The newest that a house rule is tried on, beside those that its rule corrected."""
+EXAMPLES = 2
+"""The approved outputs that must bear out a guess before it is proposed."""
+_MAX_OUTPUT_CHARS = 20_000
+_MAX_TASK_CHARS = 2000
+_REVIEWED = (
+    select(
+        *(tasks.c[name] for name in ("id", "department", "about", "playbook", "success", "resolution", "started_at")),
+        func.substr(tasks.c.description, 1, _MAX_TASK_CHARS).label("description"),
+        func.substr(attempts.c.output, 1, _MAX_OUTPUT_CHARS).label("output"),
+    )
+    .join(attempts, (attempts.c.task_id == tasks.c.id) & (attempts.c.number == tasks.c.attempt_count))
+    .where(tasks.c.success.is_not(None), tasks.c.reviewed, ~tasks.c.interrupted)
+)
 
 
 @dataclass(frozen=True)
@@ -444,25 +460,6 @@ def _listed(rule: Draft, start: int) -> list[str]:
         if where:
             break
     return terms
-
-
-# Proposing house rules, and trying one on the outputs that people have approved or failed.
-
-PAST_OUTPUTS = 300
-"""The newest that a house rule is tried on, beside those that its rule corrected."""
-EXAMPLES = 2
-"""The approved outputs that must bear out a guess before it is proposed."""
-_MAX_OUTPUT_CHARS = 20_000
-_MAX_TASK_CHARS = 2000
-_REVIEWED = (
-    select(
-        *(tasks.c[name] for name in ("id", "department", "about", "playbook", "success", "resolution", "started_at")),
-        func.substr(tasks.c.description, 1, _MAX_TASK_CHARS).label("description"),
-        func.substr(attempts.c.output, 1, _MAX_OUTPUT_CHARS).label("output"),
-    )
-    .join(attempts, (attempts.c.task_id == tasks.c.id) & (attempts.c.number == tasks.c.attempt_count))
-    .where(tasks.c.success.is_not(None), tasks.c.reviewed, ~tasks.c.interrupted)
-)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,8 @@
-"""Legal references: the law is in a base, the provision exists, and the claim fits it."""
+"""Legal references: the law is in a base, the provision exists, and the claim fits it.
+
+Whether a claim fits the provisions that it cites, judged against the others in the same law. No score tells that alone:
+a loose paraphrase of the right article scores less than a near copy of its neighbour.
+"""
 
 import math
 import re
@@ -9,16 +13,11 @@ from typing import Literal
 from legajo.core.text import fold, one_line, shorten
 from legajo.errors import ModelError
 from legajo.gate.cited import Lookup
-from legajo.gate.claims import Claim, claims, substance
-from legajo.gate.prose import Prose
+from legajo.gate.prose import Claim, Prose, claims, substance
 from legajo.gate.statutes import LawLibrary, OpenLaw
 from legajo.gate.verdict import Checked, Finding, Severity
 from legajo.gate.working import figures_in, repeats
 from legajo.legal import Reference, describe_provision, find_references
-
-# Whether a claim fits the provisions that it cites, judged against the others in the same law.
-#
-# No score tells that alone: a loose paraphrase of the right article scores less than a near copy of its neighbour.
 
 # A conditional logit over a law's provisions, fitted with the default models on the `tune` split of
 # benchmarks/labels/statements.jsonl. Shared words help to find candidates, and add nothing once the reranker has read.
@@ -33,6 +32,11 @@ BEYOND_DOUBT, STRONG, GOOD, PLAUSIBLE, UNRELATED, ALIEN = 11.0, 5.0, 2.0, -1.0, 
 
 _BY_MEANING, _BY_WORDS, _NEIGHBOURS = 4, 3, 2
 _RIVALS_RERANKED = 4
+
+MAX_WEIGHED = 300
+MAX_LISTED = 8
+_SAYS_SO = re.compile(r"\b(?:derogad|suprimid|anulad|sin contenido|ya no (?:esta|rige)|repealed|no longer in force)")
+_FORMER = re.compile(r"\b(?:antiguos?|anterior(?:es)?|entonces vigentes?|former|old) *$")
 
 
 @dataclass(frozen=True)
@@ -191,12 +195,6 @@ def _defers_to(cited: Support, key: str) -> bool:
     """A provision that only says "article 25 applies" is rightly cited for what article 25 says."""
     text = cited.law.statute.text(cited.key)
     return len(text) < 300 and any(key in ref.provisions and not ref.law for ref in find_references(text))
-
-
-MAX_WEIGHED = 300
-MAX_LISTED = 8
-_SAYS_SO = re.compile(r"\b(?:derogad|suprimid|anulad|sin contenido|ya no (?:esta|rige)|repealed|no longer in force)")
-_FORMER = re.compile(r"\b(?:antiguos?|anterior(?:es)?|entonces vigentes?|former|old) *$")
 
 
 class ReferenceCheck:

@@ -24,17 +24,15 @@ from legajo.search.analysis import Analyser
 from legajo.search.index.postings import Floats
 from legajo.search.markdown import Heading
 from legajo.storage.database import Database
-from legajo.storage.tables.knowledge import bases as bases_table
-from legajo.storage.tables.knowledge import document_contents
-from legajo.storage.tables.knowledge import documents as table
+from legajo.storage.tables import bases as bases_table
+from legajo.storage.tables import document_contents
+from legajo.storage.tables import documents as table
 
 if TYPE_CHECKING:
     from legajo.search.feed import Hit
     from legajo.search.model_loader import SearchModels
     from legajo.search.searcher import Searcher
 
-
-# One law as the gate reads it: its provisions, cut into windows, and how well their words match a claim's.
 
 WINDOW_CHARS = 700
 _K1, _B = 0.9, 0.6

@@ -11,8 +11,7 @@ from legajo.core.text import fold, shorten
 from legajo.errors import ModelError
 from legajo.gate import bearing, cited
 from legajo.gate.bearing import Finder, Reading
-from legajo.gate.claims import assertion, claims, marked_claims, substance
-from legajo.gate.prose import Prose, Sentence, Span
+from legajo.gate.prose import Prose, Sentence, Span, assertion, claims, marked_claims, substance
 from legajo.gate.verdict import Checked, Finding, Severity
 from legajo.legal import Reference
 

@@ -8,7 +8,6 @@ from legajo import lang
 from legajo.core.text import Folded, fold, one_line, shorten
 from legajo.gate.prose import Prose
 from legajo.gate.verdict import Finding
-from legajo.lang import sentences
 from legajo.lang.quantities import blank
 
 if TYPE_CHECKING:
@@ -158,7 +157,7 @@ def _break(prose: Prose) -> Iterator[Finding]:
     line, earlier = prose.output[start:end], prose.output[:start]
     if prose.text[end - 1 : end] != line[-1:] or not line:
         return  # It ends in code or an address.
-    last = line[max([0, *sentences.ends(line)]) :]
+    last = line[max([0, *lang.sentence_ends(line)]) :]
     words, plain = len(last.split()), fold(last)
     previous = earlier.rstrip("\n").rpartition("\n")[2].strip()
     cut_row = line.startswith("|") and not line.endswith("|") and previous.endswith("|")

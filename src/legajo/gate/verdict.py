@@ -11,7 +11,7 @@ from legajo.core.records import Record
 from legajo.core.text import fold
 from legajo.memory import lessons
 from legajo.memory.common import holds
-from legajo.storage.tables.memory import lessons as table
+from legajo.storage.tables import lessons as table
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 Severity = Literal["error", "warning", "not checked"]
@@ -19,6 +19,8 @@ Severity = Literal["error", "warning", "not checked"]
 _LEFT_BY_AN_ERROR = 0.3
 _LEFT_BY_A_WARNING = 0.8
 _LEAST_WITHOUT_ERRORS = 0.5
+
+PRIORITY_OVER = 0.7
 
 
 class Finding(Record):
@@ -74,11 +76,6 @@ def decide(findings: Sequence[Finding], threshold: float, *, sentences: int = 0,
     return Verdict(
         score=score, passed=score >= threshold, findings=list(findings), sentences=sentences, checked=checked
     )
-
-
-# Lessons that are tied to a check: findings feed them, and they make the check stricter.
-
-PRIORITY_OVER = 0.7
 
 
 def priorities(connection: Connection, scope: Scope, now: datetime) -> dict[str, str]:

@@ -10,11 +10,9 @@ from itertools import combinations, pairwise, product
 
 from legajo import lang
 from legajo.core.text import fold, one_line
+from legajo.lang import is_abbreviation
 from legajo.lang.quantities import CURRENCIES, DATE, Day, Quantity, blank, quantities
-from legajo.lang.sentences import is_abbreviation
 from legajo.search.analysis import Analyser
-
-# How one figure follows from others: by rounding, or by a few steps of arithmetic that respect their units.
 
 _SAID = lang.patterns("working")
 
@@ -59,6 +57,24 @@ _NAMES = re.compile(
     r"|(?m:^[ *]{0,4}\d{1,2}[.)](?=[ *]))"
     rf"|(?i:\b(?:p[aá]g(?:ina)?s?|párrafo|{_SAID.numbered_thing})\.? \d+\b(?![.,]\d| ?[€$£%]))"
 )
+
+_ITEMS_SAID = lang.patterns("items")
+
+MAX_CLAUSE_CHARS = 250
+# A sentence may open with a figure, which `sentences.ends` does not allow.
+_CLAUSE_END = re.compile(r"\n|;|[.!?]\s")
+# Best first.
+_CUTS = [
+    re.compile(pattern)
+    for pattern in (rf"(?i),? {_ITEMS_SAID.next_item} ", r"(?<=\))|, |\((?!$)", rf" {_ITEMS_SAID.up_to} ")
+]
+_IS_ASIDE = re.compile(rf"\b{_ITEMS_SAID.aside}\b[^,:;|¤]*")
+_TURNS = re.compile(rf"(?i)\b{_ITEMS_SAID.turn}\b|, {_ITEMS_SAID.next_item} ")
+_IS_IN_PASSING = re.compile(rf"\b{_ITEMS_SAID.in_passing}\b[^,:;|¤]*")
+_OWN_LABEL = re.compile(rf"¤ {_ITEMS_SAID.of} ([a-z]+)")
+_IS_IN_ORDER = re.compile(rf"(?i)\b{_ITEMS_SAID.in_order}\b")
+_IS_GENERIC = re.compile(rf"\b{_ITEMS_SAID.said_of_any_figure}\b")
+_NAME = re.compile(r"(?<=[\w,|] )[A-ZÁÉÍÓÚÑ][^\W_]+")
 
 
 @dataclass(frozen=True)
@@ -312,27 +328,6 @@ def _ratios(one: Value, other: Value) -> Iterator[Value]:
         yield one.over(other)
     elif one.unit != other.unit == "%":
         yield one.over(Value(1 + other.amount / 100), one.unit)
-
-
-# What each figure of a text is a figure of: the words of its clause, which tell one item's price from another's.
-
-_ITEMS_SAID = lang.patterns("items")
-
-MAX_CLAUSE_CHARS = 250
-# A sentence may open with a figure, which `sentences.ends` does not allow.
-_CLAUSE_END = re.compile(r"\n|;|[.!?]\s")
-# Best first.
-_CUTS = [
-    re.compile(pattern)
-    for pattern in (rf"(?i),? {_ITEMS_SAID.next_item} ", r"(?<=\))|, |\((?!$)", rf" {_ITEMS_SAID.up_to} ")
-]
-_IS_ASIDE = re.compile(rf"\b{_ITEMS_SAID.aside}\b[^,:;|¤]*")
-_TURNS = re.compile(rf"(?i)\b{_ITEMS_SAID.turn}\b|, {_ITEMS_SAID.next_item} ")
-_IS_IN_PASSING = re.compile(rf"\b{_ITEMS_SAID.in_passing}\b[^,:;|¤]*")
-_OWN_LABEL = re.compile(rf"¤ {_ITEMS_SAID.of} ([a-z]+)")
-_IS_IN_ORDER = re.compile(rf"(?i)\b{_ITEMS_SAID.in_order}\b")
-_IS_GENERIC = re.compile(rf"\b{_ITEMS_SAID.said_of_any_figure}\b")
-_NAME = re.compile(r"(?<=[\w,|] )[A-ZÁÉÍÓÚÑ][^\W_]+")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""A CSV, workbook or JSON file as records: its header, its columns and their values."""
+"""Reading rows and conversations from the files that other tools export: CSV, workbooks and JSON."""
 
 import json
 import re
@@ -8,21 +8,48 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import PurePath
-from typing import Any
+from typing import Annotated, Any
 
-from legajo.core.dates import is_ambiguous, parse_time
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
+
+from legajo.config import describe_invalid
+from legajo.core.dates import When, is_ambiguous, parse_time
 from legajo.core.text import decode, fold, shorten
-from legajo.documents.convert.archive import COMPOUND_FILE
 from legajo.documents.convert.converted import MAX_CELLS, MAX_FILE_BYTES, check_limit, clean
+from legajo.documents.convert.office_parts import COMPOUND_FILE
 from legajo.documents.convert.spreadsheet import StoredSheet, stored_sheets
 from legajo.documents.convert.tables import find_header, is_figure, read_rows
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.importing.folders import COLUMNS, FIELDS, Skipped
-
-# Which column holds which field.
+from legajo.learning.transcripts import MAX_MESSAGES, Message
 
 _FILLERS = {"de", "del", "la", "el", "y", "a", "of", "the"}
 _UNIT = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+
+MAX_ROWS = 200_000
+_SPACE = re.compile(r"[\s,]*")
+
+_TITLE_ROWS = 20
+_UNIT_CHARS = 12
+_TOTAL = re.compile(r"(?:sub|grand )?total(?:es|s)?(?: general)?(?: \d+)?|suma?|recuento|count|promedio|average")
+_NO_VALUE = {"-", "--", "—", "–", "n/a", "n/d", "na", "#n/a", "#n/d", "null", "none", "nan", "nat", "(blank)"}
+_RULE = re.compile(r"[-=_*:—–+| ]*")
+
+_NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,2})[-/. ](\d{1,2})[-/. ](?:\d{4}|\d\d)(?![\d:])")
+_OFFSET = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
+_SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
+_SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
+_AROUND_A_NUMBER = re.compile(r"[\s'’$€£]|eur(?:os?)?|usd|gbp", re.IGNORECASE)
+_EXPONENT = re.compile(r"\d(?:[.,]\d+)?e(?:-\d{1,3}|\+?0?\d)", re.IGNORECASE)
+_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_NUMBER = {
+    comma: re.compile(rf"(?:\d{{1,12}}|[1-9]\d{{0,2}}(?:[{group}]\d{{3}}){{1,3}})?(?:[{point}]\d+)?")
+    for comma, (group, point) in {True: (".", ","), False: (",", ".")}.items()
+}
+
+_SHAPE = (
+    'Write a list of {"role", "content"} messages, or conversations as {"about", "messages"}, in JSON or JSON Lines.'
+)
 
 
 def plain(text: str) -> str:
@@ -68,12 +95,6 @@ def lacking(header: Sequence[str], found: Mapping[str, str], chosen: Mapping[str
     if not found.keys() & {"title", "description"}:
         return f"No column says what happened. Name one with --column description=HEADER. Columns: {listed}."
     return None
-
-
-# The cells of a CSV, workbook or JSON file, and where in the file each row is.
-
-MAX_ROWS = 200_000
-_SPACE = re.compile(r"[\s,]*")
 
 
 @dataclass(frozen=True)
@@ -187,15 +208,6 @@ def _cell(value: object) -> str:
     return clean(text).strip()
 
 
-# A sheet as records: its header is found, and what is not a record is set aside.
-
-_TITLE_ROWS = 20
-_UNIT_CHARS = 12
-_TOTAL = re.compile(r"(?:sub|grand )?total(?:es|s)?(?: general)?(?: \d+)?|suma?|recuento|count|promedio|average")
-_NO_VALUE = {"-", "--", "—", "–", "n/a", "n/d", "na", "#n/a", "#n/d", "null", "none", "nan", "nat", "(blank)"}
-_RULE = re.compile(r"[-=_*:—–+| ]*")
-
-
 @dataclass(frozen=True)
 class SheetTable:
     header: list[str]
@@ -279,21 +291,6 @@ def _not_a_record(row: dict[str, str], cells: list[str], found: dict[str, str]) 
     return None
 
 
-# Dates and numbers, read the way that their own column writes them.
-
-_NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,2})[-/. ](\d{1,2})[-/. ](?:\d{4}|\d\d)(?![\d:])")
-_OFFSET = re.compile(r"(.*:\d\d(?:\.\d+)?(?: ?[ap]m)?) ?(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?", re.IGNORECASE)
-_SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
-_SERIAL_ZERO = datetime(1899, 12, 30, tzinfo=UTC)
-_AROUND_A_NUMBER = re.compile(r"[\s'’$€£]|eur(?:os?)?|usd|gbp", re.IGNORECASE)
-_EXPONENT = re.compile(r"\d(?:[.,]\d+)?e(?:-\d{1,3}|\+?0?\d)", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_NUMBER = {
-    comma: re.compile(rf"(?:\d{{1,12}}|[1-9]\d{{0,2}}(?:[{group}]\d{{3}}){{1,3}})?(?:[{point}]\d+)?")
-    for comma, (group, point) in {True: (".", ","), False: (",", ".")}.items()
-}
-
-
 def day_comes_first(cells: Iterable[str]) -> bool | None:
     """What the dates that can be read only one way say. None if there are none."""
     seen: dict[bool, str] = {}
@@ -356,3 +353,62 @@ def _narrow(cell: str) -> str:
 
 def _bare(cell: str) -> str:
     return _AROUND_A_NUMBER.sub("", _narrow(cell))
+
+
+class Transcript(BaseModel):
+    model_config = ConfigDict(extra="ignore", coerce_numbers_to_str=True)
+
+    messages: Annotated[list[Message], Field(max_length=MAX_MESSAGES)]
+    about: str | None = Field(None, max_length=200, validation_alias=AliasChoices("about", "user", "user_id"))
+    department: str | None = None
+    key: str | None = Field(None, max_length=200, validation_alias=AliasChoices("key", "id", "conversation_id"))
+    at: When | None = None
+
+
+def read_transcripts(filename: str, content: bytes) -> list[Transcript]:
+    """Return the file's conversations. If one is bad, the error names it."""
+    items = list(_items(filename, decode(content)))
+    if items and all(isinstance(item, dict) and "role" in item for item in items):
+        items = _grouped(items)
+    found = []
+    for number, item in enumerate(items, 1):
+        try:
+            found.append(Transcript.model_validate({"messages": item} if isinstance(item, list) else item))
+        except ValidationError as error:
+            raise InvalidInput(f"{filename}, conversation {number}: {describe_invalid(error)} {_SHAPE}") from None
+    if not found:
+        raise InvalidInput(f"{filename} has no messages. {_SHAPE}")
+    return found
+
+
+def _items(filename: str, text: str) -> Iterator[Any]:
+    """Yield the values of a list, or those that follow one another."""
+    decoder, values, position = json.JSONDecoder(), [], 0
+    try:
+        while (position := _next_value(text, position)) < len(text):
+            value, position = decoder.raw_decode(text, position)
+            values.append(value)
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{filename} is not JSON ({error}). {_SHAPE}") from None
+    yield from values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+def _next_value(text: str, position: int) -> int:
+    while position < len(text) and text[position].isspace():
+        position += 1
+    return position
+
+
+def _grouped(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A log has a message to a row, and each row says whose it is. One that does not goes with the row before."""
+    conversations: dict[str, dict[str, Any]] = {}
+    whose: dict[str, Any] = {}
+    for message in messages:
+        own = {name: message[name] for name in ("about", "user", "user_id") if message.get(name)}
+        which = {name: message[name] for name in ("conversation_id", "department") if message.get(name)}
+        if own or "conversation_id" in which:
+            whose = own | which
+        conversation = conversations.setdefault(str(whose.get("conversation_id") or whose), {"messages": []})
+        conversation.update(whose)
+        conversation["messages"].append(message)
+    return list(conversations.values())

@@ -17,20 +17,17 @@ from sqlalchemy import Connection
 
 from legajo.core.access import MAX_NAME_CHARS, Scope
 from legajo.core.files import replace_file
-from legajo.core.notices import notify
 from legajo.core.text import decode, digest, fold, normalise, one_line, shorten
 from legajo.documents.convert.converted import clean
-from legajo.errors import InvalidInput, StorageError
+from legajo.errors import InvalidInput, StorageError, notify
 from legajo.importing.folders import ImportReport, Skipped
 from legajo.importing.sheets import plain
 from legajo.memory import playbooks
 from legajo.memory.intake import MAX_RECORD_CHARS, admit, admit_all
 from legajo.memory.playbooks import Playbook, playbook_key
-from legajo.storage.tables.memory import playbooks as table
+from legajo.storage.tables import playbooks as table
 from legajo.storage.tombstones import WAS_FORGOTTEN, Tombstones
 from legajo.upkeep.forgetting import skill_key
-
-# A playbook as a SKILL.md file, and a SKILL.md file, whoever wrote it, as steps.
 
 MAX_DESCRIPTION_CHARS = 1024
 _NAME, _DEPARTMENT = "legajo-name", "legajo-department"
@@ -39,6 +36,8 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)"
 _MARKER = re.compile(r" {0,3}(?:\d{1,9}[.)]|[-+*])(?:[ \t]|$)")
 _BARE_HEADINGS = {"steps", "instructions", "workflow", "procedure", "pasos", "instrucciones", "procedimiento"}
 _BLOCKS = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+
+MAX_SLUG_CHARS = 64
 
 
 @dataclass(frozen=True)
@@ -145,11 +144,6 @@ def _steps_in_prose(body: str) -> list[str]:
         steps += [[lead + found[0]], *([step] for step in found[1:])]
         headings = []
     return [step for parts in [*steps, headings] if (step := "\n".join(parts).strip())]
-
-
-# Skills stored as playbooks, and playbooks written as a folder of skills.
-
-MAX_SLUG_CHARS = 64
 
 
 def plan(

@@ -1,4 +1,9 @@
-"""Storing tickets as events or past tasks, and telling which stored record each one is."""
+"""Storing tickets as events or past tasks, and telling which stored record each one is.
+
+Telling which stored record, if any, each ticket of a file is. Every help desk has a ticket 1, so a number and a day
+prove nothing alone. In doubt a ticket is new: a copy too many can be seen and removed, while a ticket that is written
+over another is lost.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -11,31 +16,26 @@ from typing import Any
 from sqlalchemy import Connection, Table, select
 
 from legajo.core.access import Caller, Scope, lineage
-from legajo.core.notices import notify
 from legajo.core.text import digest, fold, shorten, wording_key
+from legajo.errors import notify
 from legajo.importing.folders import ImportReport, Skipped
 from legajo.importing.tickets import USUAL_SIGNIFICANCE, USUAL_TYPE, Ticket
 from legajo.learning import corrections
 from legajo.memory.events import names_a_failure
-from legajo.storage.tables.core import history
-from legajo.storage.tables.memory import events
-from legajo.storage.tables.tasks import tasks
+from legajo.storage.tables import events, history, tasks
 from legajo.storage.tombstones import WAS_FORGOTTEN, Tombstones
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 from legajo.tasks import outcomes
-from legajo.tasks.attempts import Usage
+from legajo.tasks.outcomes import Usage
 from legajo.tasks.store import load as load_task
 from legajo.upkeep.forgetting import TICKET_PREFIX, family_of, ticket_keys
-
-# Telling which stored record, if any, each ticket of a file is.
-#
-# Every help desk has a ticket 1, so a number and a day prove nothing alone. In doubt a ticket is new: a copy too many
-# can be seen and removed, while a ticket that is written over another is lost.
 
 ALIKE = 0.8
 _COMPARED_CHARS = 300
 # Two exports of one ticket may be in different time zones.
 _ZONE_STEP = timedelta(minutes=30)
+
+_EVENTS_TO_A_BATCH, _TASKS_TO_A_BATCH = 2000, 200
 
 
 @dataclass
@@ -170,11 +170,6 @@ def _alike(first: str, second: str) -> bool:
     if first.startswith(second + "\n") or second.startswith(first + "\n"):  # one has more lines
         return True
     return SequenceMatcher(None, first[:_COMPARED_CHARS], second[:_COMPARED_CHARS], autojunk=False).ratio() >= ALIKE
-
-
-# Tickets stored as events or past tasks, a batch to a transaction so that other writers get their turn.
-
-_EVENTS_TO_A_BATCH, _TASKS_TO_A_BATCH = 2000, 200
 
 
 @dataclass(frozen=True)

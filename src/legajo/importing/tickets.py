@@ -8,14 +8,13 @@ from datetime import datetime
 from functools import cache
 from typing import Any, TypeVar
 
-from legajo.core.notices import notify
 from legajo.core.text import digest, fold, shorten, wording_key
-from legajo.errors import InvalidInput
+from legajo.errors import InvalidInput, notify
 from legajo.importing import sheets
 from legajo.importing.folders import PRIORITIES, STATUSES, ImportReport, Kind, Skipped, Status
 from legajo.importing.sheets import SheetTable, plain, read_sheets, tables_in
 from legajo.memory.intake import admit, admit_data
-from legajo.tasks.attempts import MAX_ATTEMPTS
+from legajo.tasks.outcomes import MAX_ATTEMPTS
 from legajo.upkeep.forgetting import TICKET_PREFIX
 
 T = TypeVar("T")

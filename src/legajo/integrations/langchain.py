@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field
 from legajo.agent.tools import Given, Reply, Tool
 from legajo.agent.toolset import Toolset
 from legajo.client import Client
-from legajo.core.extras import needing
+from legajo.errors import needing
 from legajo.operations.agents import Agent
 from legajo.search.feed import Hit
 from legajo.workspace import Workspace

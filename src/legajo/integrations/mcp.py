@@ -15,8 +15,6 @@ from mcp.server.stdio import stdio_server
 from legajo.agent.tools import Reply, Tool
 from legajo.agent.toolset import Toolset
 
-# The toolset as an MCP server, for any transport.
-
 Context = ServerRequestContext[Any, Any]
 Runner = Callable[[Context, str, Callable[[], Reply]], Awaitable[Reply]]
 """Makes the call of the named tool, off the event loop."""
@@ -53,9 +51,6 @@ def build_server(tools_for: Callable[[Context], Toolset], run: Runner = _in_a_th
 def _listed(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=False, open_world_hint=False)
     return types.Tool(name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints)
-
-
-# MCP over standard input and output.
 
 
 def serve(toolset: Toolset, background: AbstractContextManager[object]) -> None:

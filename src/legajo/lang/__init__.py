@@ -1,10 +1,11 @@
-"""The words of each language, as data: one TOML file a language, in this folder."""
+"""The words of each language, as data (one TOML file a language, in this folder), and cutting prose into sentences."""
 
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,6 +15,14 @@ FALLBACK = "en"
 _MAX_RETOLD_CHARS = 2000
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SENTENCE_END = r"(?:$| (?![a-z0-9]))"
+
+_LONGEST_ABBREVIATION = 8
+# A stop before a small letter or a figure ends no sentence.
+_BETWEEN = re.compile(
+    r"(?P<stop>(?<=\.)[^\S\n]++(?![a-záéíóúñ\d\n]))|(?<=[?!])\s+|(?<=[.?!][\"”»)])\s+(?=[A-ZÁÉÍÓÚ¿¡])"
+    r"|(?<=[。！？])|\n"
+)
+_BULLET = re.compile(r"^(?:[-*•–]|\d{1,2}[.)])\s+")
 
 
 @dataclass(frozen=True)
@@ -180,3 +189,27 @@ def language_of(text: str, configured: Sequence[str]) -> str:
         return sum(word in common for word in found) - margin, spelled, -rank, language.code == FALLBACK
 
     return max(languages().values(), key=evidence).code
+
+
+_ABBREVIATION = re.compile(rf"\b(?:[A-Z]|{patterns('sentences').abbreviation})$")
+
+
+def sentences(text: str) -> list[str]:
+    """Return the sentences of a text. Each line, and so each item of a list, ends one."""
+    lines = (_BULLET.sub("", line.strip()) for line in text.splitlines())
+    pieces = (
+        line[start:end].strip() for line in lines for start, end in pairwise([0, *sentence_ends(line), len(line)])
+    )
+    return [piece for piece in pieces if piece]
+
+
+def sentence_ends(text: str) -> Iterator[int]:
+    """Yield the offsets where one sentence or line gives way to the next."""
+    for match in _BETWEEN.finditer(text):
+        if not (match["stop"] and is_abbreviation(text, match.start() - 1)):
+            yield match.end()
+
+
+def is_abbreviation(text: str, stop: int) -> bool:
+    """Return whether the full stop at this offset follows an initial or an abbreviation."""
+    return bool(_ABBREVIATION.search(text, max(0, stop - _LONGEST_ABBREVIATION), stop))

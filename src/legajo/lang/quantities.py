@@ -9,8 +9,6 @@ from functools import cached_property
 from legajo import lang
 from legajo.core.text import Folded
 
-# Numbers as laws write them: digits, Spanish and English words, Roman numerals and Latin suffixes.
-
 # Spanish ordinals without the vowel that gives their gender. In English, "the article first cited" is not article 1.
 _STEMS = {word[:-1]: value for word, value in lang.numbers("ordinals", "es").items()}
 _ORDINAL_STEMS = _STEMS | {
@@ -52,6 +50,68 @@ _DIGITS = re.compile(r"([1-9]\.[0-9]{3}|[0-9]{1,5})(?![0-9])(?:\.?º|(?:o|ro|do|
 _WORD = re.compile(r"[a-z]{1,24}\b")
 _NEXT_WORD = re.compile(r"(\s{1,3}y\s{1,3}|\s{1,3}|-)([a-z]{1,24})\b")
 
+DATE = "date"
+
+_SAID = lang.patterns("quantities")
+_SCALES = lang.numbers("scales")
+# All languages share these.
+_UNIT_SIGNS = {
+    "%": "%",
+    "euros": "€|eur",
+    "dollars": r"(?:us ?)?\$|usd",
+    "pounds": "£|gbp",
+    "pesos": "mxn|cop|clp|ars",
+    "francs": "chf",
+    "minutes": "min",
+    "hours": "h",
+    "kilograms": "kg|kilos?",
+    "kilometres": "km",
+    "megabytes": "mb",
+    "gigabytes": "gb",
+    "terabytes": "tb",
+}
+
+CURRENCIES = ("euros", "dollars", "pounds", "pesos", "francs")
+_UNITS = {
+    unit: "|".join(filter(None, (_UNIT_SIGNS.get(unit), words))) for unit, words in vars(lang.patterns("units")).items()
+}
+_MONTHS = {name[:3]: number for name, number in lang.numbers("months").items()}
+_MONTH = "|".join(lang.numbers("months"))
+_SHORT_MONTH = rf"(?:{_MONTH}|sept|{'|'.join(_MONTHS)})\b\.?"
+_WORDS = NUMBER_WORDS | lang.numbers("ordinals") | lang.numbers("before a noun")
+_OTHER_LINKS = [f" {word} " for word in lang.words("number link")]
+_DAY_WORD = "|".join(["treinta y uno", *(word for word, value in _WORDS.items() if 0 < value <= 31)])
+_YEAR = r"(?P<year>[12]\.?\d{3}(?!\d))"
+_DATES = [
+    re.compile(rf"(?<![\w/.-])(?:{pattern})")
+    for pattern in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
+        r"(?P<day>\d\d?)(?P<sign>[-/]|\.(?=\d\d?\.\d{4}))(?P<month>\d\d?)(?P=sign)(?P<year>\d{4}|\d\d)(?![\d/])",
+        rf"(?P<day>\d\d?|{_DAY_WORD})(?:\.?º|st|nd|rd|th)?(?: de | of |[ /-])(?P<name>{_SHORT_MONTH})"
+        rf"(?:(?:,? del?(?: ano)? |,? |[/-]){_YEAR})?",
+        rf"(?P<name>{_SHORT_MONTH}) (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?![.,]\d)(?:,? {_YEAR})?",
+        rf"(?P<name>{_MONTH})(?: del?| of|,)? {_YEAR}",
+    )
+]
+_TOKEN = re.compile(r"(?P<digits>(?<![\w/])\d{1,3}(?: \d{3}){1,5}(?:,\d+)?(?!\d)|\d+(?:[.,']\d+)*+)|[a-z]+")
+_UNIT = re.compile(
+    rf"(?: ?\(\d{{1,9}}\)|\))?[ \n-]{{0,3}}(?:{_SAID.before_unit}[ -])?"
+    rf"(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?![a-z0-9])"
+)
+_SIGN_BEFORE = re.compile(
+    r"(?:(?P<euros>€|\beur)|(?P<pesos>\b(?:mxn|cop|clp|ars) ?\$?)|(?P<dollars>\$|\busd)|(?P<pounds>£|\bgbp)"
+    r"|(?P<francs>\bchf)) ?$"
+)
+
+_CENTS = re.compile(rf"(?: {_SAID.cent}|(?<=\d)p)\b")
+_AND_A_HALF = re.compile(rf" {_SAID.half}\b")
+_HALVED = ("hours", "days", "weeks", "months", "years")
+_SCALE = re.compile(rf" ({'|'.join(_SCALES)})\b")
+_SHORT_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
+_SHORT_SCALE = re.compile(rf" ?({'|'.join(_SHORT_SCALES)})\b( ?[€$£])?")
+_ON_TO_THE_NEXT = re.compile(r" ?- ?| (?:a|y|o|to|and|or) ")
+_SAME_MEASURE = {"years": ("months", 12), "weeks": ("days", 7), "hours": ("minutes", 60), "tonnes": ("kilograms", 1000)}
+
 
 def read_digits(text: str, position: int) -> tuple[int, int] | None:
     """The number at `position` and where it ends."""
@@ -92,66 +152,13 @@ def _room(value: int) -> int:
     return next((size for size in (1000, 100, 10) if value % size == 0), 0)
 
 
-# The figures and dates in a text, as values: "tres meses" is "3 months", and "3.000" is "3,000".
-
-DATE = "date"
 Day = tuple[int | None, int | None, int | None]
-
-_SAID = lang.patterns("quantities")
-_SCALES = lang.numbers("scales")
-# All languages share these.
-_UNIT_SIGNS = {
-    "%": "%",
-    "euros": "€|eur",
-    "dollars": r"(?:us ?)?\$|usd",
-    "pounds": "£|gbp",
-    "pesos": "mxn|cop|clp|ars",
-    "francs": "chf",
-    "minutes": "min",
-    "hours": "h",
-    "kilograms": "kg|kilos?",
-    "kilometres": "km",
-    "megabytes": "mb",
-    "gigabytes": "gb",
-    "terabytes": "tb",
-}
 
 
 def _named_groups(section: str) -> str:
     return "|".join(f"(?P<{name}>{words})" for name, words in vars(lang.patterns(section)).items())
 
 
-CURRENCIES = ("euros", "dollars", "pounds", "pesos", "francs")
-_UNITS = {
-    unit: "|".join(filter(None, (_UNIT_SIGNS.get(unit), words))) for unit, words in vars(lang.patterns("units")).items()
-}
-_MONTHS = {name[:3]: number for name, number in lang.numbers("months").items()}
-_MONTH = "|".join(lang.numbers("months"))
-_SHORT_MONTH = rf"(?:{_MONTH}|sept|{'|'.join(_MONTHS)})\b\.?"
-_WORDS = NUMBER_WORDS | lang.numbers("ordinals") | lang.numbers("before a noun")
-_OTHER_LINKS = [f" {word} " for word in lang.words("number link")]
-_DAY_WORD = "|".join(["treinta y uno", *(word for word, value in _WORDS.items() if 0 < value <= 31)])
-_YEAR = r"(?P<year>[12]\.?\d{3}(?!\d))"
-_DATES = [
-    re.compile(rf"(?<![\w/.-])(?:{pattern})")
-    for pattern in (
-        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?!\d)",
-        r"(?P<day>\d\d?)(?P<sign>[-/]|\.(?=\d\d?\.\d{4}))(?P<month>\d\d?)(?P=sign)(?P<year>\d{4}|\d\d)(?![\d/])",
-        rf"(?P<day>\d\d?|{_DAY_WORD})(?:\.?º|st|nd|rd|th)?(?: de | of |[ /-])(?P<name>{_SHORT_MONTH})"
-        rf"(?:(?:,? del?(?: ano)? |,? |[/-]){_YEAR})?",
-        rf"(?P<name>{_SHORT_MONTH}) (?P<day>\d\d?)(?:st|nd|rd|th)?\b(?![.,]\d)(?:,? {_YEAR})?",
-        rf"(?P<name>{_MONTH})(?: del?| of|,)? {_YEAR}",
-    )
-]
-_TOKEN = re.compile(r"(?P<digits>(?<![\w/])\d{1,3}(?: \d{3}){1,5}(?:,\d+)?(?!\d)|\d+(?:[.,']\d+)*+)|[a-z]+")
-_UNIT = re.compile(
-    rf"(?: ?\(\d{{1,9}}\)|\))?[ \n-]{{0,3}}(?:{_SAID.before_unit}[ -])?"
-    rf"(?:{'|'.join(f'({words})' for words in _UNITS.values())})(?![a-z0-9])"
-)
-_SIGN_BEFORE = re.compile(
-    r"(?:(?P<euros>€|\beur)|(?P<pesos>\b(?:mxn|cop|clp|ars) ?\$?)|(?P<dollars>\$|\busd)|(?P<pounds>£|\bgbp)"
-    r"|(?P<francs>\bchf)) ?$"
-)
 _CALENDAR = re.compile(rf"\b(?:{_named_groups('calendars')})\b")
 _CALENDAR_LATER = re.compile(rf"\D{{0,120}}? {_SAID.days_are} {_CALENDAR.pattern}")
 # Up to three words may come between: "33 días de salario por año", "$12 per user per month".
@@ -165,14 +172,6 @@ _PER_BEFORE = re.compile(
     rf"(?:\b(?=\w+ {_SAID.charge} )|\b{_SAID.charge} )(?:{_named_groups('periods')})"
     rf"(?: {_SAID.charge})?(?::| {_SAID.verb_to_be}) $"
 )
-_CENTS = re.compile(rf"(?: {_SAID.cent}|(?<=\d)p)\b")
-_AND_A_HALF = re.compile(rf" {_SAID.half}\b")
-_HALVED = ("hours", "days", "weeks", "months", "years")
-_SCALE = re.compile(rf" ({'|'.join(_SCALES)})\b")
-_SHORT_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
-_SHORT_SCALE = re.compile(rf" ?({'|'.join(_SHORT_SCALES)})\b( ?[€$£])?")
-_ON_TO_THE_NEXT = re.compile(r" ?- ?| (?:a|y|o|to|and|or) ")
-_SAME_MEASURE = {"years": ("months", 12), "weeks": ("days", 7), "hours": ("minutes", 60), "tonnes": ("kilograms", 1000)}
 
 
 @dataclass(frozen=True)

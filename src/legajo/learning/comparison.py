@@ -15,7 +15,7 @@ from legajo.core.access import Scope, seen_from
 from legajo.core.records import ids_of, ref_of
 from legajo.core.text import wording_key
 from legajo.errors import ModelError
-from legajo.lang.sentences import sentences
+from legajo.lang import sentences
 from legajo.learning import AUTHOR, corrections, rules
 from legajo.learning.rules import Pair, Rule, State
 from legajo.learning.suspects import MAY_CLASH, Earlier, Said, followed_suspects, likely_suspects, plain_suspects
@@ -27,9 +27,9 @@ from legajo.search.feed import gist_of
 from legajo.search.index.catalog import Filter
 from legajo.search.retriever import Match, Probe, Retriever
 from legajo.search.searcher import Searcher
+from legajo.storage import tables
 from legajo.storage.database import Database
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import attempts, instructions, tasks
+from legajo.storage.tables import attempts, instructions, tasks
 from legajo.storage.transaction import Transaction
 
 CANDIDATES = 40

@@ -17,9 +17,9 @@ from legajo.memory import decisions, playbooks
 from legajo.memory.common import holds
 from legajo.memory.history import prunable
 from legajo.search.analysis import Analyser
+from legajo.storage import tables
 from legajo.storage.database import Database
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.core import history
+from legajo.storage.tables import history
 from legajo.storage.transaction import Transaction, get_fact, set_fact
 
 MAX_LINES = 20

@@ -13,17 +13,16 @@ from legajo import lang
 from legajo.config import Settings
 from legajo.core.access import Scope
 from legajo.core.dates import Clock, parse_time
-from legajo.core.notices import notify
 from legajo.core.text import fold
-from legajo.errors import ModelError
+from legajo.errors import ModelError, notify
 from legajo.learning import AUTHOR
 from legajo.memory import playbooks
 from legajo.memory.common import holds
 from legajo.memory.events import Event
 from legajo.memory.playbooks import Playbook, PlaybookVersion
 from legajo.storage.database import Database
-from legajo.storage.tables.memory import playbooks as table
-from legajo.storage.tables.tasks import credit
+from legajo.storage.tables import credit
+from legajo.storage.tables import playbooks as table
 from legajo.storage.transaction import Transaction, batches
 
 if TYPE_CHECKING:

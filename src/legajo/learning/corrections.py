@@ -11,8 +11,8 @@ from legajo.core.text import fold, one_line, spelling_key
 from legajo.learning import rules
 from legajo.memory import events, instructions, lessons, playbooks
 from legajo.memory.events import Event
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import instructions as table
+from legajo.storage import tables
+from legajo.storage.tables import instructions as table
 from legajo.storage.transaction import AnyRow, Transaction, batches
 
 # What a correction leaves in memory: its instructions, and the lessons that those become.

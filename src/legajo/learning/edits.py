@@ -20,8 +20,8 @@ from legajo.memory.events import Event
 from legajo.memory.intake import mask_text
 from legajo.memory.playbooks import Playbook
 from legajo.search.analysis import Analyser
-from legajo.storage.tables.core import history
-from legajo.storage.tables.memory import events as table
+from legajo.storage.tables import events as table
+from legajo.storage.tables import history
 
 # The failure events behind a playbook's losing streak.
 

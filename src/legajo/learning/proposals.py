@@ -18,8 +18,8 @@ from legajo.memory.common import holds, row_by_id
 from legajo.memory.events import INTERRUPTIONS
 from legajo.memory.intake import mask_text
 from legajo.search.analysis import Analyser
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import instructions, tasks
+from legajo.storage import tables
+from legajo.storage.tables import instructions, tasks
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 # Grouping texts by the terms that they share, in time that grows with their number.

@@ -12,9 +12,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from legajo import lang
 from legajo.core.access import Caller, Scope, lineage
-from legajo.core.notices import notify
 from legajo.core.records import Record, Ref, ref_of
 from legajo.core.text import digest, fold, one_line, plain_case, shorten
+from legajo.errors import notify
 from legajo.learning import rules
 from legajo.learning.rules import Conflict
 from legajo.memory import decisions, events, lessons, playbooks
@@ -24,9 +24,8 @@ from legajo.memory.events import OF_A_TRANSCRIPT, Event
 from legajo.memory.history import Located
 from legajo.memory.lessons import ACTIVE_FROM, Lesson
 from legajo.memory.playbooks import Playbook
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.core import history
-from legajo.storage.tables.tasks import instructions
+from legajo.storage import tables
+from legajo.storage.tables import history, instructions
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 # Folding repeats of one event or lesson. The one that is kept supersedes the others, and nothing is deleted.

@@ -17,9 +17,8 @@ from legajo.memory.instructions import is_about_its_client
 from legajo.memory.kinds import TABLES
 from legajo.memory.lessons import ACTIVE_FROM
 from legajo.memory.subjects import Subjects
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.memory import conflicts, events, lessons
-from legajo.storage.tables.tasks import instructions, tasks
+from legajo.storage import tables
+from legajo.storage.tables import conflicts, events, instructions, lessons, tasks
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 
 # Rules: lessons and instructions seen as one thing. A lesson stands for the instructions that became it.

@@ -24,7 +24,7 @@ from legajo.learning.wording import as_data, wording
 from legajo.memory import events, instructions
 from legajo.memory.common import holds
 from legajo.memory.intake import admit, mask_text, without_briefs
-from legajo.storage.tables.memory import events as table
+from legajo.storage.tables import events as table
 from legajo.storage.tombstones import Tombstones, key_of
 from legajo.storage.transaction import Transaction, batches
 

@@ -13,16 +13,16 @@ from sqlalchemy import select
 from legajo import lang
 from legajo.config import ChatSettings
 from legajo.core.text import fold, one_line, shorten
+from legajo.lang import sentences
 from legajo.lang.quantities import CURRENCIES, DATE, Quantity, blank, quantities
-from legajo.lang.sentences import sentences
 from legajo.learning import AUTHOR
 from legajo.memory import lessons
 from legajo.memory.events import Event
 from legajo.memory.instructions import MAX_CHARS
 from legajo.memory.intake import mask_text
+from legajo.storage import tables
 from legajo.storage.database import Database
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import instructions, tasks
+from legajo.storage.tables import instructions, tasks
 from legajo.storage.transaction import Transaction
 
 # What can be told of two rules from their words alone: their figures, their names, and whether they deny.

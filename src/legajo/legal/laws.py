@@ -1,7 +1,10 @@
-"""The laws in scope: which one a reference points to, and their terms for everyday words."""
+"""The laws in scope, and law as an extension of documents: provisions, citations and the names of laws.
+
+Which of the documents in scope a legal reference points to. Search, deep reading and the gate all ask here.
+"""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, lru_cache
 from importlib.resources import files
@@ -14,21 +17,35 @@ from legajo.config import BaseSettings
 from legajo.core.access import Scope
 from legajo.core.text import fold
 from legajo.documents import catalogue
-from legajo.legal.names import Law, LawNames
-from legajo.legal.references import find_in_query
-from legajo.legal.countries import countries_applied, countries_in, country_of_law
+from legajo.documents.catalogue import Content, Document
+from legajo.documents.indexing import Extension
+from legajo.legal.names import (
+    Law,
+    LawNames,
+    checked_country,
+    countries_applied,
+    countries_in,
+    country_of_law,
+    opening_title,
+)
+from legajo.legal.provisions import outline_provisions
+from legajo.legal.references import find_in_query, find_references
+from legajo.search.feed import Passage
 from legajo.storage.database import Database
-from legajo.storage.tables.knowledge import bases as bases_table
-from legajo.storage.tables.knowledge import documents
+from legajo.storage.tables import bases as bases_table
+from legajo.storage.tables import documents
 from legajo.storage.transaction import AnyRow
 
 if TYPE_CHECKING:
     from legajo.search.pool import Query
 
 
-# From the words of a tenant, an employee or a founder to those of the statutes.
-
 MAX_TERMS = 6
+
+_CITATION = "cites:"
+
+PROVISIONS_OF_A_LAW = 5
+_CLOSING_PROVISIONS = ("additional", "transitional", "repealing", "final")
 
 
 def legal_terms(query: str) -> tuple[str, ...]:
@@ -57,9 +74,6 @@ def _pattern(phrases: str) -> re.Pattern[str]:
     return re.compile(r"\b(?:" + "|".join(longest_first).replace("*", r"\w*") + r")\b")
 
 
-# Which of the documents in scope a legal reference points to. Search, deep reading and the gate all ask here.
-
-_CITATION = "cites:"
 _law_names = lru_cache(8)(LawNames)
 
 
@@ -177,3 +191,57 @@ class Laws:
         configured = self._settings[base].aliases if base in self._settings else {}
         stated = (alias.strip() for alias in metadata.get("aliases", "").split(","))
         return (*(alias for alias, target in configured.items() if fold(target) == fold(path)), *filter(None, stated))
+
+
+class LegalExtension(Extension):
+    """Any document's provisions can be asked for by number. Only a statute's are ranked as law."""
+
+    def provisions(self, headings: Iterable[str]) -> Sequence[Sequence[str]]:
+        return outline_provisions(headings)
+
+    def title(self, opening: str) -> str:
+        return opening_title(opening)
+
+    def country(self, stated: str) -> str | None:
+        return checked_country(stated)
+
+    def is_cited_by_number(self, document: Document, content: Content) -> bool:
+        return bool(content.provisions) and is_statute(document.title, document.base, document.path)
+
+    def linked(
+        self, document: Document, content: Content, passages: Iterable[tuple[int, Passage]]
+    ) -> Iterator[Passage]:
+        defined = sorted((heading.start, key) for key, headings in content.provisions.items() for heading in headings)
+        is_law = aside = self.is_cited_by_number(document, content) and len(defined) >= PROVISIONS_OF_A_LAW
+        for start, passage in passages:
+            anchors = []
+            while defined and defined[0][0] <= start:
+                key = defined.pop(0)[1]
+                anchors.append(provision_anchor(document.id, key))
+                aside = is_law and key.startswith(_CLOSING_PROVISIONS)
+            cited = _cited(document.id, passage.text, has_provisions=bool(content.provisions))
+            yield replace(passage, anchors=(*passage.anchors, *anchors), links=(*passage.links, *cited), aside=aside)
+
+    def provisions_named(self, name: str, defined: Collection[str]) -> list[str]:
+        # A bare number, as in "15 días", names none.
+        references = [reference for reference in find_in_query(name) if not reference.tentative]
+        return [key for reference in references for key in reference.locate(defined).values() if key]
+
+    def names_a_document(self, words: str) -> bool:
+        return any(reference.law for reference in find_references(words))
+
+    def in_scope(
+        self, database: Database, scope: Scope, settings: Mapping[str, BaseSettings], departments: Collection[str] = ()
+    ) -> Laws:
+        return Laws(database, scope, settings, departments)
+
+
+def _cited(document_id: int, text: str, *, has_provisions: bool) -> list[str]:
+    links = []
+    for reference in find_references(text):
+        for key in () if reference.is_range or reference.cited_earlier else reference.provisions:
+            if reference.law and not reference.same_law:
+                links.append(citation_link(reference.law, key))
+            elif has_provisions:
+                links.append(provision_anchor(document_id, key))
+    return list(dict.fromkeys(links))

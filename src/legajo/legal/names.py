@@ -1,14 +1,14 @@
-"""The names of laws: official numbers, titles and initials, and which law a name means."""
+"""Which law a name means, and which country's it is."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from pathlib import PurePosixPath
 
-from legajo.core.text import Folded, fold, one_line
-from legajo.legal.countries import country_of_law, mentions
+from legajo.core.text import Folded, fold, one_line, shorten
+from legajo.errors import InvalidInput
 from legajo.legal.provisions import (
     COUNTRY,
     IDIOMS,
@@ -23,7 +23,60 @@ from legajo.legal.provisions import (
     qualifies,
 )
 
-# Official numbers of laws: "Ley 39/2015, de 1 de octubre", "RDL 1/2010", "Reglamento (UE) 2016/679", "Ley 19.550".
+# By code: its name in English, its other names, and its adjectives, folded.
+_COUNTRIES = {
+    "ad": ("Andorra", "", "andorran[oa]?"),
+    "ar": ("Argentina", "", "argentin(?:[oae]|ian)"),
+    "be": ("Belgium", "belgica", "belga|belgian"),
+    "bo": ("Bolivia", "", "bolivian[oa]?"),
+    "br": ("Brazil", "brasil", "brasilen[oa]|brazilian"),
+    "ca": ("Canada", "", "canadiense|canadian"),
+    "ch": ("Switzerland", "suiza", "suiz[oa]|swiss"),
+    "cl": ("Chile", "", "chilen[oa]|chilean"),
+    "co": ("Colombia", "", "colombian[oa]?"),
+    "cr": ("Costa Rica", "", "costarricense|costa rican"),
+    "cu": ("Cuba", "", "cuban[oa]?"),
+    "de": ("Germany", "alemania", "aleman[ae]?|german"),
+    "do": ("the Dominican Republic", "republica dominicana", "dominican[oa]?"),
+    "ec": ("Ecuador", "", "ecuatorian[oa]|ecuador[ie]an"),
+    "es": ("Spain", "espana", "espanol[ae]?|spanish"),
+    "fr": ("France", "francia", "frances[ae]?|french"),
+    "gb": ("the United Kingdom", "reino unido|uk|england|inglaterra", "britanic[oa]|british"),
+    "gt": ("Guatemala", "", "guatemaltec[oa]|guatemalan"),
+    "hn": ("Honduras", "", "honduren[oa]|honduran"),
+    "ie": ("Ireland", "irlanda", "irlandes[ae]?|irish"),
+    "it": ("Italy", "italia", "italian[oa]?"),
+    "mx": ("Mexico", "mejico|estados unidos mexicanos", "me[xj]ican[oa]?"),
+    "ni": ("Nicaragua", "", "nicaraguense|nicaraguan"),
+    "pa": ("Panama", "", "panamen[oa]|panamanian"),
+    "pe": ("Peru", "", "peruan[oa]|peruvian"),
+    "pr": ("Puerto Rico", "", "puertorriquen[oa]|puerto rican"),
+    "pt": ("Portugal", "", "portugues[ae]?"),
+    "py": ("Paraguay", "", "paraguay(?:[oa]|an)"),
+    "sv": ("El Salvador", "", "salvadoren[oa]|salvadoran"),
+    "us": ("the United States", "estados unidos|eeuu", "estadounidense"),
+    "uy": ("Uruguay", "", "uruguay(?:[oa]|an)"),
+    "ve": ("Venezuela", "", "venezolan[oa]|venezuelan"),
+}
+_NAMED = re.compile(
+    r"\b(?:"
+    + "|".join(
+        rf"(?P<{code}>{'|'.join(filter(None, (fold(name).removeprefix('the '), others)))}|(?:{adjective})s?)"
+        for code, (name, others, adjective) in _COUNTRIES.items()
+    )
+    + r")\b"
+)
+
+_FIELDS = ("country", "pais", "país")
+_SPANISH_TITLE = re.compile(r"real decreto|ley (?:organica )?[0-9]+/[0-9]{4}, de ")
+_OWN_COUNTRY = re.compile(r"(?:\b(?:del?|of|of the)|^constitucion|^codigo \w+|^the|^|[(,-]) ?$")
+# "In Ecuador" and "Ecuadorian law" say whose law applies. "A Spanish client" and "written in Spanish" do not.
+_BEFORE = re.compile(
+    r"\b(?:(?:en|in|para|for)(?: el| the)?|(?:derecho|ley|leyes|legislacion|normativa|ordenamiento|tribunales"
+    r"|laws?|courts)(?: (?:civil|penal|laboral|mercantil))?(?: del?| of)?) $"
+)
+_AFTER = re.compile(r"(?:'s)? (?:\w+ )?(?:laws?|legislation|courts?)\b")
+_A_LANGUAGE = re.compile(r"(?:en|in) (?:espanol|spanish|frances|french|aleman|german|italiano?|portuguese?)")
 
 _RANKS = {
     "organic": r"ley organica|l\.? ?o\.?",
@@ -47,6 +100,78 @@ _OFFICIAL = re.compile(
     r"(?:,? del parlamento europeo y del consejo| of the european parliament and of the council)?"
     rf"(?:,?\s{{1,3}}de (?P<day>[0-9]{{1,2}} de {MONTH})(?: de [0-9]{{4}})?)?"
 )
+
+WORD = re.compile(r"[^\W_]+")
+_MAX_WORDS = 12
+_MAX_TITLE = 200
+_OPENING_LINES = 5
+_DATED = re.compile(rf"(?:real decreto|decreto|ley|orden) de [0-9]{{1,2}} de {MONTH} de [0-9]{{4}}")
+_ENACTS = re.compile(r"por (?:el|la) (?:que|cual) se (?:aprueba|publica|expide|promulga)n? (?:el|la|los) ")
+_ASIDE = re.compile(r", [a-z]+ndo\b| y otras? |\(|\.\s| - |: ")
+_BRACKETS = re.compile(r"\(([^()]{2,120})\)")
+_OWN_INITIALS = re.compile(r", ?([cl][a-z]{1,7})$")
+_CLAUSES = re.compile(r",| y | e ")
+_SYNONYMS = {"cod": "codigo"}
+
+_MAX_NAME = 600
+_LEAD = re.compile(r"\W*(?:(?:del?|la|el|los|of|the|en|citad[ao]|vigente|actual) )*")
+_DOTTED = re.compile(r"(?i)(?<![\w.])(?:[a-z]\.){1,7}[a-z]\b\.?|\bc\. ?(?:de )?(?:com|civil|civ|penal|co|c)\b\.?")
+_BARE_NUMBER = re.compile(r"[0-9]{1,4}/[0-9]{2,4}\b")
+_YEAR = re.compile(r"\b(?:1[6-9]|20)[0-9]{2}\b")
+_DAY_AND_YEAR = re.compile(r",? (?:de |of )?(?:[0-9]{1,2} de [a-z]+ de )?((?:1[6-9]|20)[0-9]{2})\b(?!/)")
+_OWN_NUMBER = re.compile(r"[ ,(]{1,3}(?:aprobad[ao] por (?:el |la )?)?")
+_REPUBLIC = re.compile(r"^republica del? ")
+_INITIALS_AFTER = re.compile(r" \(([a-z]{2,10})\)$")
+
+
+def country_code(stated: str) -> str:
+    """The code of a country that is given by its code or its name. Empty if it is neither."""
+    plain = " ".join(fold(stated).split()).removeprefix("the ")
+    if found := _NAMED.fullmatch(plain):
+        return found.lastgroup or ""
+    return plain if re.fullmatch("[a-z]{2}", plain) else ""
+
+
+def checked_country(stated: str) -> str | None:
+    """The code to store. An empty name takes a base's country away."""
+    if stated.strip() and not country_code(stated):
+        raise InvalidInput(f'No country "{shorten(stated, 60)}". Give its two-letter code, such as ES or EC.')
+    return country_code(stated) or None
+
+
+def country_name(code: str) -> str:
+    return _COUNTRIES[code][0] if code in _COUNTRIES else code.upper()
+
+
+def country_mentions(folded: str) -> list[re.Match[str]]:
+    """Where a folded text names a country. Each match's `lastgroup` is the code."""
+    return list(_NAMED.finditer(folded))
+
+
+def countries_in(text: str) -> set[str]:
+    return {found.lastgroup or "" for found in country_mentions(fold(text).replace("_", " "))}
+
+
+def country_of_law(title: str, metadata: Mapping[str, str], of_base: str | None, place: str) -> str:
+    """The document's own word, else its base's, else what its title shows, or `place`: its base's name and its path."""
+    stated = next((country_code(metadata[field]) for field in _FIELDS if field in metadata), "")
+    if stated == "eu":
+        return ""
+    plain = fold(title)
+    # A treaty with France is no French law.
+    named = {found.lastgroup or "" for found in country_mentions(plain) if _OWN_COUNTRY.search(plain, 0, found.start())}
+    shown = {"es"} if _SPANISH_TITLE.match(plain) else named or countries_in(place)
+    return stated or of_base or (shown.pop() if len(shown) == 1 else "")
+
+
+def countries_applied(text: str) -> set[str]:
+    """The countries whose law the text says that it is about."""
+    plain, found = fold(text), set()
+    for mention in country_mentions(plain):
+        before = _BEFORE.search(plain, max(0, mention.start() - 40), mention.start())
+        if _AFTER.match(plain, mention.end()) or (before and not _A_LANGUAGE.fullmatch(before[0] + mention[0])):
+            found.add(mention.lastgroup or "")
+    return found
 
 
 @dataclass(frozen=True)
@@ -76,8 +201,6 @@ def read_official(text: str, position: int = 0) -> Official | None:
     return Official(rank, number, match["year"] or "", (match["day"] or "").lstrip("0"), match.end())
 
 
-# The names and initials that people derive from a law's title.
-
 Form = tuple[str, ...]
 
 
@@ -88,19 +211,6 @@ class Fit(IntEnum):
     EXACT = 1
     SHORT = 2
     FRAGMENT = 3  # counts only where the name plainly ends
-
-
-WORD = re.compile(r"[^\W_]+")
-_MAX_WORDS = 12
-_MAX_TITLE = 200
-_OPENING_LINES = 5
-_DATED = re.compile(rf"(?:real decreto|decreto|ley|orden) de [0-9]{{1,2}} de {MONTH} de [0-9]{{4}}")
-_ENACTS = re.compile(r"por (?:el|la) (?:que|cual) se (?:aprueba|publica|expide|promulga)n? (?:el|la|los) ")
-_ASIDE = re.compile(r", [a-z]+ndo\b| y otras? |\(|\.\s| - |: ")
-_BRACKETS = re.compile(r"\(([^()]{2,120})\)")
-_OWN_INITIALS = re.compile(r", ?([cl][a-z]{1,7})$")
-_CLAUSES = re.compile(r",| y | e ")
-_SYNONYMS = {"cod": "codigo"}
 
 
 def stem(word: str) -> str:
@@ -243,19 +353,6 @@ def may_be_consolidated(title: str) -> bool:
     return "refundido" in title or not re.match(r"ley (?:organica )?[0-9]|real decreto", title)
 
 
-# Tells which of the known laws a name means, and answers none for a look-alike.
-
-_MAX_NAME = 600
-_LEAD = re.compile(r"\W*(?:(?:del?|la|el|los|of|the|en|citad[ao]|vigente|actual) )*")
-_DOTTED = re.compile(r"(?i)(?<![\w.])(?:[a-z]\.){1,7}[a-z]\b\.?|\bc\. ?(?:de )?(?:com|civil|civ|penal|co|c)\b\.?")
-_BARE_NUMBER = re.compile(r"[0-9]{1,4}/[0-9]{2,4}\b")
-_YEAR = re.compile(r"\b(?:1[6-9]|20)[0-9]{2}\b")
-_DAY_AND_YEAR = re.compile(r",? (?:de |of )?(?:[0-9]{1,2} de [a-z]+ de )?((?:1[6-9]|20)[0-9]{2})\b(?!/)")
-_OWN_NUMBER = re.compile(r"[ ,(]{1,3}(?:aprobad[ao] por (?:el |la )?)?")
-_REPUBLIC = re.compile(r"^republica del? ")
-_INITIALS_AFTER = re.compile(r" \(([a-z]{2,10})\)$")
-
-
 @dataclass(frozen=True)
 class Law:
     """A document that has provisions."""
@@ -350,7 +447,7 @@ class LawNames:
         """ "Spanish Workers' Statute (ET)": by its initials, or else word for word."""
         initials = _INITIALS_AFTER.search(name)
         name = name[: initials.start()] if initials else name
-        country = next(iter(mentions(name)), None)
+        country = next(iter(country_mentions(name)), None)
         words = _content(re.sub(r"'s?\b", "", name.replace(country[0], " ") if country else name))
         if not words or words[-1] not in KINDS:
             return []
@@ -381,7 +478,7 @@ def _content(text: str) -> list[str]:
 
 def _is_from(known: _Known, place: str) -> bool:
     """`place` begins with the name of a place, and may go on."""
-    if known.country and (named := mentions(place)) and named[0].start() == 0:
+    if known.country and (named := country_mentions(place)) and named[0].start() == 0:
         return named[0].lastgroup == known.country
     return re.search(rf"\b{re.escape(place.partition(' ')[0][:5])}", known.words) is not None
 

@@ -26,8 +26,6 @@ from legajo.legal.provisions import (
     read_numbers,
 )
 
-# Where the name of a law begins and ends in running text, without knowing which laws exist.
-
 MAX_NAME = 240
 _MAX_WORDS = 24
 _WORD = re.compile(r"[a-z]{1,30}\b")
@@ -39,6 +37,40 @@ _DATE = re.compile(rf",? de [0-9]{{1,2}} de {MONTH}(?: de [0-9]{{4}})?")
 _SUBJECT = re.compile(r",?(?= (?:del?|sobre|reguladora) )")
 _WORD_START = re.compile(r"\b[a-z]")
 _ROMAN = re.compile(r"[ivx]+")
+
+_PART = r"(?:apartados?|apdos?\.?|ap\.|parrafos?|parr\.|numeral(?:es)?|numeros?|incisos?|fraccion|letras?|paragraphs?)"
+_SMALL_NUMBER = "|".join(word for word, value in NUMBER_WORDS.items() if 0 < value < 10)
+_ORDER = r"(?:[0-9]{1,2}(?:\.?º)?(?:\.[a-z0-9]\b)?|\(?[a-z]\)|[ivx]{1,5}\b|[b-df-np-tv-x]\b"
+
+_UNNUMBERED_BEFORE = re.compile(
+    r"\b(?:innumerado|art(?:iculo|\.) ?\(?(?:\.{3}|…)\)?)(?: [a-z]+){0,2},? "
+    r"(?:(?:a continuacion|despues|luego) del|(?:posterior|siguiente|agregado) al|que sigue al|tras el) $"
+)
+_LINK = re.compile(
+    r"(?P<comma>,)? {0,4}\n? {0,4}(?P<bracket>\()?"
+    r"(?:(?P<of>(?:(?:ambos|todos) )?(?:del?|of|en(?= (?:la|el) ))\s{1,4}(?:(?:la|el|los|las|the)\s{1,4})?))?[\[«\"“]?"
+)
+_POINTER = re.compile(
+    r"(?:(?P<own>est[ae]|presentes?|estos|this|these)"
+    r"|(?P<earlier>mism[ao]|dich[ao]|citad[ao]|mencionad[ao]|referid[ao]|indicad[ao]|propi[ao]|es[ae]|aquell?a?"
+    r"|that|said|same)|vigente|actual|nuestr[ao])\s{1,4}"
+)
+_GENERIC = re.compile(
+    r"(?:ley organica|real decreto(?:[ -]ley| legislativo)?|texto(?: legal| refundido| normativo)?"
+    rf"|cuerpo (?:legal|normativo)|norma|contract|{'|'.join(sorted(KINDS))})\b"
+)
+_ITSELF = re.compile(r"mism[ao](?=[.,;:)]|$)")
+_POINTER_AFTER = re.compile(r" (?:citad|mencionad|referid)[ao]\b")
+_LEAD_IN = re.compile(
+    r"(?:(?:,? (?:que )?[a-z]{2,14})?,? (?:en sus?|in its)|,? en (?:el|los)|, (?:cuyos?|el|los))\s{1,4}$"
+    r"|[,:]? {0,4}\(?$"
+)
+_AND = re.compile(r"[,;]?\s{1,3}(?:y|e|o|and)\s{1,3}(?:(?:en )?el )?|[,;]\s{1,3}")
+
+_MAX_BARE_QUERY = 300
+_QUERIES_WORD = re.compile(r"[a-z0-9]+")
+_NUMBER = re.compile(r"(?<![^\s(,])[0-9]{1,4}(?![0-9])")
+_YEAR_LEAD = re.compile(r"\b(?:de|of|act|en|in) $")
 
 
 def read_name(folded: Folded, start: int, *, introduced: bool = False) -> int | None:
@@ -150,41 +182,12 @@ def is_common_noun(folded: Folded, start: int) -> bool:
     return folded.cased[start].islower() and not folded.cased[max(start - 200, 0) : start + 200].islower()
 
 
-# Finds legal references in running text.
-
-_PART = r"(?:apartados?|apdos?\.?|ap\.|parrafos?|parr\.|numeral(?:es)?|numeros?|incisos?|fraccion|letras?|paragraphs?)"
-_SMALL_NUMBER = "|".join(word for word, value in NUMBER_WORDS.items() if 0 < value < 10)
-_ORDER = r"(?:[0-9]{1,2}(?:\.?º)?(?:\.[a-z0-9]\b)?|\(?[a-z]\)|[ivx]{1,5}\b|[b-df-np-tv-x]\b"
 _ORDER += rf"|{_SMALL_NUMBER}|ultim[oa])(?![0-9a-z])\)?"
 _DETAIL = re.compile(
     rf",?\s{{1,3}}(?:(?P<part>{_PART}) ?(?P<order>{_ORDER})(?:(?:, | y | a | and | ){_ORDER}){{0,8}}"
     r"|(?:y|e) (?:siguientes|concordantes|ss\b\.?|sigs?\b\.?)|ss\b\.?|et seq\b\.?|in fine|(?:ambos )?inclusive)"
 )
 _PARAGRAPH_BEFORE = re.compile(rf"\b(?:apartado|parrafo|numeral|paragraph) ({_ORDER}) (?:del|of) $")
-_UNNUMBERED_BEFORE = re.compile(
-    r"\b(?:innumerado|art(?:iculo|\.) ?\(?(?:\.{3}|…)\)?)(?: [a-z]+){0,2},? "
-    r"(?:(?:a continuacion|despues|luego) del|(?:posterior|siguiente|agregado) al|que sigue al|tras el) $"
-)
-_LINK = re.compile(
-    r"(?P<comma>,)? {0,4}\n? {0,4}(?P<bracket>\()?"
-    r"(?:(?P<of>(?:(?:ambos|todos) )?(?:del?|of|en(?= (?:la|el) ))\s{1,4}(?:(?:la|el|los|las|the)\s{1,4})?))?[\[«\"“]?"
-)
-_POINTER = re.compile(
-    r"(?:(?P<own>est[ae]|presentes?|estos|this|these)"
-    r"|(?P<earlier>mism[ao]|dich[ao]|citad[ao]|mencionad[ao]|referid[ao]|indicad[ao]|propi[ao]|es[ae]|aquell?a?"
-    r"|that|said|same)|vigente|actual|nuestr[ao])\s{1,4}"
-)
-_GENERIC = re.compile(
-    r"(?:ley organica|real decreto(?:[ -]ley| legislativo)?|texto(?: legal| refundido| normativo)?"
-    rf"|cuerpo (?:legal|normativo)|norma|contract|{'|'.join(sorted(KINDS))})\b"
-)
-_ITSELF = re.compile(r"mism[ao](?=[.,;:)]|$)")
-_POINTER_AFTER = re.compile(r" (?:citad|mencionad|referid)[ao]\b")
-_LEAD_IN = re.compile(
-    r"(?:(?:,? (?:que )?[a-z]{2,14})?,? (?:en sus?|in its)|,? en (?:el|los)|, (?:cuyos?|el|los))\s{1,4}$"
-    r"|[,:]? {0,4}\(?$"
-)
-_AND = re.compile(r"[,;]?\s{1,3}(?:y|e|o|and)\s{1,3}(?:(?:en )?el )?|[,;]\s{1,3}")
 _JOINED = re.compile(
     r",?\s{0,3}(?:(?:y|e|o|and|or)\s{1,3})?(?:(?:en |de |a )?(?:el|los|la|del|al)\s{1,3})?"
     rf"(?:{_PART} {_ORDER} del )?"
@@ -346,14 +349,6 @@ def _share_laws(folded: Folded, found: list[Reference]) -> list[Reference]:
                 this, law=following.law, same_law=following.same_law, cited_earlier=following.cited_earlier
             )
     return found
-
-
-# Finds legal references in a search query, where people leave out the word "artículo" and the law's capitals.
-
-_MAX_BARE_QUERY = 300
-_QUERIES_WORD = re.compile(r"[a-z0-9]+")
-_NUMBER = re.compile(r"(?<![^\s(,])[0-9]{1,4}(?![0-9])")
-_YEAR_LEAD = re.compile(r"\b(?:de|of|act|en|in) $")
 
 
 def find_in_query(query: str) -> list[Reference]:

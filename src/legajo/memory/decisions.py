@@ -6,7 +6,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.core.access import Scope
 from legajo.memory.common import MemoryRecord, holds, row_by_id
-from legajo.storage.tables.memory import decisions
+from legajo.storage.tables import decisions
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 

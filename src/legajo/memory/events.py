@@ -11,7 +11,7 @@ from legajo import lang
 from legajo.core.access import Scope
 from legajo.core.text import fold
 from legajo.memory.common import MemoryRecord, row_by_id
-from legajo.storage.tables.memory import events
+from legajo.storage.tables import events
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 _WORD_BREAK = re.compile(r"[\W_\d]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")

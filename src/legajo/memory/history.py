@@ -1,4 +1,7 @@
-"""Any memory by its ref: finding it, its history, and how it stops holding."""
+"""Any memory by its ref: finding it, its history, and how it stops holding.
+
+When a memory holds: from its first day to its last, or to its successor's first. And which events can be deleted.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -9,15 +12,21 @@ from sqlalchemy import Connection, Table, false, select
 
 from legajo.core.access import Caller, Scope, lineage
 from legajo.core.dates import When, parse_end, parse_time
-from legajo.core.notices import notify
 from legajo.core.records import Record, Ref, ids_of, mentioned_ids
-from legajo.errors import Forbidden, InvalidInput, NotFound
+from legajo.errors import Forbidden, InvalidInput, NotFound, notify
 from legajo.memory.common import date_column
 from legajo.memory.kinds import KINDS, TABLES
 from legajo.memory.notes import is_withheld
-from legajo.storage.tables.core import history
-from legajo.storage.tables.memory import events, lesson_evidence, lessons, playbook_versions
-from legajo.storage.tables.tasks import credit, instructions, tasks
+from legajo.storage.tables import (
+    credit,
+    events,
+    history,
+    instructions,
+    lesson_evidence,
+    lessons,
+    playbook_versions,
+    tasks,
+)
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 SOMEONE = "someone"
@@ -26,6 +35,9 @@ _DONE_BY_OUTCOMES = {
     "playbook": {"succeeded", "failed", "corrected", "retired", "prevailed", "unflagged"},
     "lesson": {"weighed", "outcome withdrawn"},
 }
+
+_WITH_ITS_TASK = "dated with its task"
+_NO_SIGN_OF_USE = ("created", "folded", "repeated")
 
 
 class Change(Record):
@@ -84,12 +96,6 @@ def entry_for(scope: Scope, row: Mapping[Any, Any], reader: str | None = None) -
     if scope != Scope() and entry["kind"] == "task" and entry["after"]:
         entry["after"] = {name: value for name, value in entry["after"].items() if name != "bases"}
     return entry
-
-
-# When a memory holds: from its first day to its last, or to its successor's first. And which events can be deleted.
-
-_WITH_ITS_TASK = "dated with its task"
-_NO_SIGN_OF_USE = ("created", "folded", "repeated")
 
 
 def begin(

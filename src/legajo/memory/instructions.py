@@ -12,9 +12,9 @@ from legajo import lang
 from legajo.core.access import Scope
 from legajo.core.records import ref_of
 from legajo.core.text import fold, one_line, shorten
-from legajo.lang.sentences import is_abbreviation, sentences
+from legajo.lang import is_abbreviation, sentences
 from legajo.memory.common import MemoryRecord
-from legajo.storage.tables.tasks import instructions
+from legajo.storage.tables import instructions
 from legajo.storage.transaction import within
 
 MAX_INSTRUCTIONS = 100

@@ -4,11 +4,8 @@ import json
 import re
 from typing import Any
 
-from legajo.core.notices import notify
 from legajo.core.text import digest, storable
-from legajo.errors import InvalidInput, LimitExceeded
-
-# Masking secrets before they are stored: those of a well-known shape, and values that are named as one.
+from legajo.errors import InvalidInput, LimitExceeded, notify
 
 MASK = "[secret removed]"
 _SLUG = r"(?:(?:[a-z]{1,15}|\d{1,4})(?:-|(?![\w-]))){3,}+(?![\w-])"
@@ -78,6 +75,11 @@ _LEAST_CHARS = 4
 _LEAST_CHARS_IN_PROSE = 6
 _LEAST_CHARS_OF_A_PLAIN_WORD = 8
 _LONGER_THAN_A_WORD = 20
+
+MAX_RECORD_CHARS = 1_000_000
+MAX_LIST_ITEMS = 10_000
+BRIEF_TAG = "legajo-brief"
+_BRIEF_OPENING = re.compile(f'<{BRIEF_TAG} date="')
 
 
 def has_secret(text: str) -> bool:
@@ -157,14 +159,6 @@ def _is_random(value: str) -> bool:
 
 def _tell(what: str) -> None:
     notify(f'Found what looks like {what}, and stored "{MASK}" in its place.')
-
-
-# What happens to text on its way into memory: limits, secrets, and briefs that come back.
-
-MAX_RECORD_CHARS = 1_000_000
-MAX_LIST_ITEMS = 10_000
-BRIEF_TAG = "legajo-brief"
-_BRIEF_OPENING = re.compile(f'<{BRIEF_TAG} date="')
 
 
 def admit(text: str, what: str, *, required: bool = True, limit: int = MAX_RECORD_CHARS) -> str:

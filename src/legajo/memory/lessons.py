@@ -12,14 +12,21 @@ from legajo.core.access import Scope
 from legajo.core.records import Record
 from legajo.core.text import spelling_key
 from legajo.memory.common import MemoryRecord, row_by_id
-from legajo.storage.tables.memory import lesson_evidence, lessons
+from legajo.storage.tables import lesson_evidence, lessons
 from legajo.storage.transaction import Transaction, batches, within
-
-# House rules: what a lesson requires of an output, in terms that the gate can check with no code and no model.
 
 Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=300)]
 Phrases = Annotated[list[Phrase], Field(max_length=100)]
 Length = Annotated[int, Field(ge=1, lt=2**31)]
+
+WHAT_IS_PROPOSED = (
+    "A check is proposed for a rule that gives a figure, words in quotation marks, a currency, a language, a length or "
+    "a layout, unless approved work breaks it."
+)
+
+ACTIVE_FROM = 0.3
+PRIOR_OBSERVATIONS = 2
+DISPUTED = "disputed"
 
 
 class HouseRule(Record):
@@ -79,12 +86,6 @@ class HouseRule(Record):
         return ", ".join(filter(None, ["; ".join(self.conditions), *where]))
 
 
-WHAT_IS_PROPOSED = (
-    "A check is proposed for a rule that gives a figure, words in quotation marks, a currency, a language, a length or "
-    "a layout, unless approved work breaks it."
-)
-
-
 class Rejection(Record):
     task: str
     """The task's ref."""
@@ -117,13 +118,6 @@ def quoted(phrases: list[str]) -> str:
     """Return `"a", "b" or "c"`."""
     *others, last = (f'"{phrase.strip()}"' for phrase in phrases)
     return f"{', '.join(others)} or {last}" if others else last
-
-
-# The strategic layer's beliefs: each with its evidence and a confidence.
-
-ACTIVE_FROM = 0.3
-PRIOR_OBSERVATIONS = 2
-DISPUTED = "disputed"
 
 
 class Lesson(MemoryRecord):

@@ -9,13 +9,12 @@ from sqlalchemy import select
 from legajo.core.access import SEVERAL, Scope
 from legajo.core.dates import Clock
 from legajo.core.files import on_disk, replace_file, signature, walk
-from legajo.core.notices import notify
 from legajo.core.text import decode
-from legajo.errors import Conflict, InvalidInput, LimitExceeded, UnreadableDocument
+from legajo.errors import Conflict, InvalidInput, LimitExceeded, UnreadableDocument, notify
 from legajo.memory import history, notes
-from legajo.storage import staging
+from legajo.storage import transaction
 from legajo.storage.database import Database
-from legajo.storage.tables.memory import notes as notes_table
+from legajo.storage.tables import notes as notes_table
 from legajo.storage.transaction import Transaction
 
 HAND_EDIT = "hand edit"
@@ -109,7 +108,7 @@ class Notebook:
         if path is None:
             return False
         if self._folder:  # until a restore's files are in place, the old ones would be taken for edits
-            staging.finish(tx.connection, self._folder.parent, self._folder)
+            transaction.finish_staged(tx.connection, self._folder.parent, self._folder)
         if not path.is_file():
             return notes.store(tx, name, None)
         try:

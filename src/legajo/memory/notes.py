@@ -12,8 +12,7 @@ from legajo.core.records import Record
 from legajo.core.text import boundary
 from legajo.errors import InvalidInput, NotFound
 from legajo.memory.common import MemoryRecord
-from legajo.storage.tables.core import history
-from legajo.storage.tables.memory import notes
+from legajo.storage.tables import history, notes
 from legajo.storage.transaction import AnyRow, Transaction, within
 
 NOTE_SUFFIXES = (".md", ".markdown", ".txt")

@@ -12,8 +12,7 @@ from legajo.core.records import Record
 from legajo.core.text import one_line, shorten
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
 from legajo.memory.common import MemoryRecord, require_version, row_by_id
-from legajo.storage.tables.core import history
-from legajo.storage.tables.memory import playbook_versions, playbooks
+from legajo.storage.tables import history, playbook_versions, playbooks
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 
 Standing = Literal["current", "challenger", "retired"]

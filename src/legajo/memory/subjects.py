@@ -12,11 +12,10 @@ from legajo import lang
 from legajo.core.access import Scope
 from legajo.core.records import ref_of
 from legajo.core.text import fold, one_line
-from legajo.lang.sentences import sentences
+from legajo.lang import sentences
 from legajo.memory.events import OF_A_TRANSCRIPT
 from legajo.search.markdown import file_title, split_front_matter
-from legajo.storage.tables.memory import decisions, events, lessons, notes
-from legajo.storage.tables.tasks import tasks
+from legajo.storage.tables import decisions, events, lessons, notes, tasks
 from legajo.storage.transaction import within
 
 MAX_NOTES_READ = 5000

@@ -20,8 +20,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
 from legajo.config import DEFAULT_EMBEDDER, DEFAULT_ENTAILMENT, DEFAULT_RERANKER
-from legajo.core.notices import notify
-from legajo.errors import ModelError
+from legajo.errors import ModelError, notify
 from legajo.models.cache import OF_PAIRS, Card, Output, Recipe, digest
 from legajo.models.encoder import Network, open_session, probes
 from legajo.models.graph import DebertaGraph, Graph, QuantisedDebertaGraph, QuantisedGraph, Weights, is_deberta

@@ -28,9 +28,8 @@ from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
 from legajo.config import ChatSettings
-from legajo.core.extras import install_line
 from legajo.core.text import one_line, shorten
-from legajo.errors import ModelError
+from legajo.errors import ModelError, install_line
 
 T = TypeVar("T")
 TIMEOUT_SECONDS = 300

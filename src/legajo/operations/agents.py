@@ -1,4 +1,7 @@
-"""Operations on agents: their profiles, their answers and tasks, and their kept chats."""
+"""Operations on agents: their profiles, their answers and tasks, and their kept chats.
+
+Operations on the conversations that the dashboard keeps. A program carries its own, as `ask`'s `state`.
+"""
 
 import copy
 from collections.abc import Iterator
@@ -7,17 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from pydantic import Field
 
 from legajo.agent import chats, profiles
-from legajo.agent.chats import ConversationTitle, KeptConversation, KeptTurn, Unanswered
+from legajo.agent.chats import Answer, ChatState, ConversationTitle, Event, KeptConversation, KeptTurn, Run, Unanswered
 from legajo.agent.profiles import DEFAULT_AGENT, AgentProfile, Grant
-from legajo.agent.turns import Answer, ChatState, Event, Run
-from legajo.core.notices import collecting, notify
 from legajo.documents import catalogue
-from legajo.errors import InvalidInput
+from legajo.errors import InvalidInput, collecting, notify
 from legajo.memory.intake import admit
 from legajo.operations.documents import BaseOperations
 from legajo.operations.journal import HistoryOperations
 from legajo.operations.operation import Count, Id, Name, Operations, operation
-from legajo.storage.tables.core import conversations
+from legajo.storage.tables import conversations
 
 if TYPE_CHECKING:
     from legajo.agent.tools import Backend
@@ -197,9 +198,6 @@ class AgentOperations(Operations):
 
         grant = self._grant(self._profile(agent))
         return Exchange(self._backend(grant), grant, state).stream(question)
-
-
-# Operations on the conversations that the dashboard keeps. A program carries its own, as `ask`'s `state`.
 
 
 class ConversationOperations(Operations):

@@ -11,13 +11,12 @@ from sqlalchemy import func, select
 
 from legajo.core.dates import parse_time
 from legajo.core.files import is_skipped
-from legajo.core.notices import collecting
-from legajo.errors import LegajoError
-from legajo.operations import replies
+from legajo.errors import LegajoError, collecting
+from legajo.operations import keys
 from legajo.operations.learning import LearningOperations
 from legajo.operations.operation import Operations
 from legajo.operations.services import DATABASE_FILE
-from legajo.storage.tables.core import changes
+from legajo.storage.tables import changes
 
 COMPARED_A_TICK = 20
 TICK_SECONDS = 1.0
@@ -106,7 +105,7 @@ class Background:
         self._indexed = None
 
     def _run_schedule(self) -> None:
-        replies.expire(self._services.database, parse_time(self._services.clock()))
+        keys.expire_replies(self._services.database, parse_time(self._services.clock()))
         if report := self._learning._consolidate_if_due():
             _log.info("%s", report)
 

@@ -16,10 +16,8 @@ from legajo.errors import Forbidden, InvalidInput, ModelError
 from legajo.models.outage import Outage, patiently
 from legajo.operations.operation import Count, Operations, operation
 from legajo.search.feed import Progress
-from legajo.storage.tables import knowledge as tables
+from legajo.storage import tables
 from legajo.storage.transaction import AnyRow, Transaction, batches
-
-# Operations that fill bases and list what they hold.
 
 _UNFINISHED = "Some passages have no vector, and are found by keyword only until `legajo sync` embeds them."
 

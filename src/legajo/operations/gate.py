@@ -24,8 +24,8 @@ from legajo.memory.lessons import WHAT_IS_PROPOSED, HouseRule, HouseRuleTrial, L
 from legajo.operations.briefs import BriefOperations
 from legajo.operations.journal import HistoryOperations
 from legajo.operations.operation import About, Count, Operations, operation
-from legajo.storage.tables.memory import lessons as table
-from legajo.storage.tables.tasks import tasks
+from legajo.storage.tables import lessons as table
+from legajo.storage.tables import tasks
 
 if TYPE_CHECKING:
     from legajo.gate.proposing import Proposer
@@ -59,9 +59,8 @@ class GateOperations(Operations):
         `about` the client whom it is for. House rules are those of `department`, that client and `playbook`. The judge,
         if it is on, holds the output to `rules`: by default, those that a brief for the task would give.
         """
-        from legajo.gate.built_in import built_in
         from legajo.gate.prose import Prose
-        from legajo.gate.run import run
+        from legajo.gate.run import built_in, run
 
         if len(output) > MAX_OUTPUT_CHARS:
             raise LimitExceeded(f"The gate takes up to {MAX_OUTPUT_CHARS:,} characters. Check the output in parts.")
@@ -159,9 +158,6 @@ class GateOperations(Operations):
             lambda: services.searcher,
             departments,
         )
-
-
-# Operations on house rules: the checks that lessons carry.
 
 
 class HouseRuleOperations(Operations):

@@ -6,9 +6,8 @@ from typing import Annotated, Any, Literal, cast
 from pydantic import Field
 
 from legajo.core.dates import parse_time
-from legajo.core.notices import notify
 from legajo.core.text import digest, storable
-from legajo.errors import InvalidInput
+from legajo.errors import InvalidInput, notify
 from legajo.importing.folders import MAX_FILES, ImportReport, Kind, Status, kind_of, read_file, read_texts
 from legajo.memory import playbooks
 from legajo.memory.intake import admit_subject
@@ -106,11 +105,11 @@ class ImportOperations(Operations):
         `about` is the user of those that name none. The report counts turns. `content` is the file, and `filename` its
         name.
         """
-        from legajo.importing import transcript_files
+        from legajo.importing import sheets
         from legajo.learning import transcripts
 
         now, planned = self._now(), []
-        for number, each in enumerate(transcript_files.read(filename, content), 1):
+        for number, each in enumerate(sheets.read_transcripts(filename, content), 1):
             home = self._caller.writable((each.department or "") if department is None else department)
             try:
                 if not (user := admit_subject(each.about or about)):
@@ -142,17 +141,17 @@ class ImportOperations(Operations):
         `origin` tells one vault from another. A file that changed updates its note, unless the note changed too. One
         that was imported for a wider department, and has not been edited here, moves to this one.
         """
-        from legajo.importing import vault
+        from legajo.importing import folders
 
         department, notebook = self._caller.writable(department), self._services.notebook
         notebook.scan(self._caller.scope())
         with self._reading() as connection:
-            entries, report = vault.plan(connection, texts, department, origin)
+            entries, report = folders.plan_notes(connection, texts, department, origin)
         if dry_run:
             return report.model_copy(update={"dry_run": True})
-        report = vault.write(entries, report, notebook, self._caller.name, self._writing)
+        report = folders.write_notes(entries, report, notebook, self._caller.name, self._writing)
         with self._reading() as connection:
-            copies = vault.wider_copies(connection, texts, department, origin)
+            copies = folders.wider_copies(connection, texts, department, origin)
         own = [row for row in copies if self._caller.owns(row.department)]
         for row in own:
             notebook.change(self._caller.name, row.name, lambda _: None, row.version)

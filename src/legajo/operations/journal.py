@@ -11,11 +11,10 @@ from sqlalchemy import Connection, Table, func, select, union
 
 from legajo.core.access import Scope
 from legajo.core.dates import When, parse_range, parse_time
-from legajo.core.notices import notify
 from legajo.core.records import ids_of, ref_of
 from legajo.core.text import normalise
 from legajo.documents import catalogue
-from legajo.errors import InvalidInput, ModelError, NotFound
+from legajo.errors import InvalidInput, ModelError, NotFound, notify
 from legajo.learning import corrections, rules, transcripts
 from legajo.learning.transcripts import MAX_MESSAGES, Message, TranscriptReport, Turn
 from legajo.memory import events, history, notes
@@ -27,10 +26,10 @@ from legajo.memory.kinds import TABLES
 from legajo.memory.notebook import Edit
 from legajo.memory.notes import MAX_NOTE_CHARS, Note, NoteVersion, department_of, stored_name
 from legajo.operations.operation import About, Count, Id, Name, Operations, operation
-from legajo.storage.tables.memory import events as events_table
-from legajo.storage.tables.memory import events as table
-from legajo.storage.tables.memory import notes as notes_table
-from legajo.storage.tables.tasks import tasks
+from legajo.storage.tables import events as events_table
+from legajo.storage.tables import events as table
+from legajo.storage.tables import notes as notes_table
+from legajo.storage.tables import tasks
 from legajo.storage.transaction import Transaction
 from legajo.tasks import outcomes, store
 
@@ -182,9 +181,6 @@ def _correct_task(tx: Transaction, event: Event, resolution: str | None) -> bool
             outcomes.finish(tx, task, outcomes.Outcome(task.success, resolution or ""))
             return True
     return False
-
-
-# Operations on any memory, by its ref.
 
 
 class HistoryOperations(Operations):
@@ -348,9 +344,6 @@ def _text_at(versions: list[NoteVersion], number: int) -> str | None:
     if number not in texts:
         raise NotFound(f"The note has no version {number}. Its versions go from 1 to {versions[-1].version}.")
     return texts[number]
-
-
-# Learning from a conversation that took place elsewhere.
 
 
 class TranscriptOperations(Operations):

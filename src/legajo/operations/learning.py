@@ -19,15 +19,12 @@ from legajo.memory.instructions import Instruction
 from legajo.memory.lessons import Lesson
 from legajo.memory.notes import is_seen
 from legajo.operations.operation import About, Count, Id, Operations, operation
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.knowledge import documents
-from legajo.storage.tables.memory import lessons as lessons_table
-from legajo.storage.tables.memory import notes
-from legajo.storage.tables.tasks import instructions as instructions_table
+from legajo.storage import tables
+from legajo.storage.tables import documents, notes
+from legajo.storage.tables import instructions as instructions_table
+from legajo.storage.tables import lessons as lessons_table
 from legajo.storage.transaction import batches, within
 from legajo.tasks.report import Report
-
-# Consolidation, and a person's say over what was learned.
 
 
 class LearningOperations(Operations):
@@ -144,9 +141,6 @@ class LearningOperations(Operations):
         if departments is None and not dry_run:
             consolidation.record_run(database, now)
         return report
-
-
-# What a person who oversees the memory reads: the rules in force, and the notes that are out of use.
 
 
 class RuleInForce(Record):
@@ -268,9 +262,6 @@ def _shown(rule: rules.Rule) -> RuleInForce:
         confidence=rule.confidence,
         tasks=[ref_of("task", task_id) for task_id in rule.task_ids],
     )
-
-
-# What the memory has done for the work.
 
 
 class ReportOperations(Operations):

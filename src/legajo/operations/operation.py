@@ -1,14 +1,14 @@
-"""What makes a method an operation: checked arguments, a role, and an entry in the list that the server serves."""
+"""What makes a method an operation: checked arguments, a role, and how it travels between a server and its client."""
 
 import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property, partial, wraps
-from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar
+from functools import cache, cached_property, partial, wraps
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar, get_origin
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
 from sqlalchemy import Connection
 
 from legajo.config import describe_invalid
@@ -16,6 +16,7 @@ from legajo.core.access import Caller, Role
 from legajo.core.dates import parse_time
 from legajo.core.telemetry import SpanName, traced_operation
 from legajo.core.text import storable
+from legajo.documents.library import SyncReport
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.operations.services import Services
 from legajo.storage.transaction import Transaction
@@ -31,6 +32,10 @@ Id = Annotated[int, Field(ge=0, lt=2**31)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 About = Annotated[str, Field(max_length=200)] | None
+
+DEFAULT_PAGE = 100
+MAX_PAGE = 1000
+JSON_BYTES = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
 
 @dataclass(frozen=True)
@@ -172,3 +177,33 @@ def _storable(value: Any, depth: int = 0) -> Any:
     if isinstance(value, list | tuple):
         return [_storable(inner, depth + 1) for inner in value]
     return value
+
+
+def served() -> dict[str, Operation]:
+    """By the last part of their route. Some also answer to an alias."""
+    routes = {name: entry for name, entry in OPERATIONS.items() if not entry.local}
+    return routes | {entry.alias: entry for entry in routes.values() if entry.alias}
+
+
+def is_paged(operation: Operation) -> bool:
+    signature = operation.signature
+    return get_origin(signature.return_annotation) is list and {"limit", "offset"} <= signature.parameters.keys()
+
+
+def add_to(total: SyncReport, one: SyncReport) -> SyncReport:
+    """Several files are uploaded one by one, and reported together. The last one waits for the embedder."""
+    for name, items in one:
+        if name != "unfinished":
+            total[name].extend(item for item in items if name != "warnings" or item not in total.warnings)
+    return total.model_copy(update={"unfinished": one.unfinished})
+
+
+@cache
+def reply_model(operation: Operation) -> type[BaseModel]:
+    fields: dict[str, Any] = {
+        "result": (operation.signature.return_annotation, ...),
+        "notices": (list[str], Field(description="What there is to know about a call that went through.")),
+    }
+    if is_paged(operation):
+        fields["next_offset"] = (int | None, Field(description="The `offset` of the next page; null after the last."))
+    return create_model(f"{operation.name}_reply", __config__=JSON_BYTES, **fields)

@@ -19,9 +19,9 @@ from legajo.memory.intake import admit, admit_all, admit_lines, admit_subject
 from legajo.memory.lessons import Lesson, Weighing
 from legajo.memory.playbooks import Playbook
 from legajo.operations.operation import About, Count, Id, Name, Operations, operation
-from legajo.storage.tables.memory import decisions as decisions_table
-from legajo.storage.tables.memory import lessons as lessons_table
-from legajo.storage.tables.memory import playbooks as table
+from legajo.storage.tables import decisions as decisions_table
+from legajo.storage.tables import lessons as lessons_table
+from legajo.storage.tables import playbooks as table
 from legajo.storage.transaction import Transaction
 
 

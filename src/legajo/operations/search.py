@@ -21,7 +21,8 @@ from legajo.core.records import kind_of
 from legajo.core.text import fold
 from legajo.documents import catalogue
 from legajo.errors import InvalidInput, LimitExceeded, ModelError, NotFound
-from legajo.memory import answered, events, history
+from legajo.memory import events, history
+from legajo.memory import kinds as answered
 from legajo.memory.kinds import KINDS
 from legajo.operations.documents import BaseOperations
 from legajo.operations.operation import Operations, operation
@@ -170,7 +171,7 @@ class SearchOperations(Operations):
                 ref = history.locate(tx.connection, caller.scope(), ref).ref
             elif ref not in catalogue.by_refs(tx.connection, caller.scope(), [ref]):
                 raise NotFound(f"No {ref}. Give the ref and the text of a hit, as the search returned them.")
-            answered.mark(tx, department, query, ref, text, useful=useful)
+            answered.mark_answered(tx, department, query, ref, text, useful=useful)
 
     def _types(self, names: Sequence[str] | None) -> frozenset[str] | None:
         if names is None:

@@ -15,14 +15,14 @@ from legajo.config import INDEX_FOLDER, SETTINGS_FILE, Settings, load_settings
 from legajo.core.dates import Clock, parse_time
 from legajo.errors import ModelError, StorageError
 from legajo.memory.notebook import Notebook
-from legajo.storage import schema, staging
+from legajo.storage import schema, transaction
 from legajo.storage.database import Database, PostgresDatabase, SqliteDatabase
-from legajo.storage.tables.tasks import instructions
+from legajo.storage.tables import instructions
 from legajo.storage.transaction import get_fact
 from legajo.tasks.report import Tally
 
 if TYPE_CHECKING:
-    from legajo.documents.extension import Extension
+    from legajo.documents.indexing import Extension
     from legajo.documents.library import Library
     from legajo.search.model_loader import SearchModels
     from legajo.search.searcher import Searcher
@@ -54,14 +54,14 @@ def prepare(database: Database) -> None:
     with database.read() as connection:
         if not get_fact(connection, schema.AWAITS_UPGRADE):
             return
-    from legajo.upkeep import safeguards, upgrades
+    from legajo.upkeep import restoring, upgrades
     from legajo.upkeep.place import Place
 
     with database.write() as connection:
         upgrades.finish(connection)
     if isinstance(database, SqliteDatabase):
         root = database.path.parent
-        safeguards.save(Place(root, database, root / NOTES_FOLDER))
+        restoring.save_safeguards(Place(root, database, root / NOTES_FOLDER))
 
 
 class Services:
@@ -84,7 +84,7 @@ class Services:
             _refuse_lost_database(root)
             self.database = SqliteDatabase(root / DATABASE_FILE)
         prepare(self.database)
-        if staging.settle(self.database, root, self.notes_folder):  # a restore was cut short
+        if transaction.settle_staged(self.database, root, self.notes_folder):  # a restore was cut short
             self.settings = settings or load_settings(root)
         if any(root.glob(".legajo-*/")):
             from legajo.upkeep.place import sweep_scratch
@@ -101,7 +101,7 @@ class Services:
     @cached_property
     def extension(self) -> "Extension":
         """What a field of work adds to documents. Law is the only one, and acts on the documents that are laws."""
-        from legajo.legal.extension import LegalExtension
+        from legajo.legal.laws import LegalExtension
 
         return LegalExtension()
 
@@ -125,15 +125,15 @@ class Services:
     def searcher(self) -> "Searcher":
         with self._making:
             if self._searcher is None:
-                from legajo.documents import feed
+                from legajo.documents import indexing
                 from legajo.memory import kinds
                 from legajo.search import graph
                 from legajo.search.analysis import Analyser
                 from legajo.search.index.location import locate_index
                 from legajo.search.searcher import Searcher
-                from legajo.tasks import feed as tasks
+                from legajo.tasks import store as tasks
 
-                sources = kinds.sources() | feed.sources(self.extension) | tasks.SOURCES | graph.SOURCES
+                sources = kinds.sources() | indexing.sources(self.extension) | tasks.SOURCES | graph.SOURCES
                 location = locate_index(self.root, self.database, Analyser(self.settings.languages), sources)
                 self._searcher = Searcher(location, self.models, self.database)
             return self._searcher

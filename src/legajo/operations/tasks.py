@@ -1,4 +1,7 @@
-"""Operations on tasks, and the handle of a task in hand."""
+"""Operations on tasks, and the handle of a task in hand.
+
+A task in hand. It only calls operations, so it works the same against a server.
+"""
 
 import random
 from collections.abc import Mapping, Sequence
@@ -25,13 +28,10 @@ from legajo.operations.briefs import Bases, BriefOperations, Budget
 from legajo.operations.gate import GateOperations
 from legajo.operations.journal import CLOCK_SLACK
 from legajo.operations.operation import About, Count, Id, Name, Operations, operation
-from legajo.storage.tables.tasks import tasks as table
-from legajo.tasks import attempts as attempt_records
+from legajo.storage.tables import tasks as table
 from legajo.tasks import outcomes, store
-from legajo.tasks.attempts import log
+from legajo.tasks.outcomes import log_task_event
 from legajo.tasks.store import Status, TaskRecord
-
-# A task in hand. It only calls operations, so it works the same against a server.
 
 
 class Task:
@@ -211,7 +211,7 @@ class TaskOperations(Operations):
         stored = admit(output, "output", required=False).strip()
         with self._reading() as connection:
             task = self._own_task(connection, task_id)
-            attempt_records.require_open(task)
+            outcomes.require_open(task)
             refs = None if used is None else outcomes.known(connection, task, _listed(used))
             # A base may have been restricted or removed since the task began.
             consulted = {
@@ -229,9 +229,9 @@ class TaskOperations(Operations):
             playbook=next((ref for ref in refs or () if kind_of(ref) == "playbook"), task.playbook),
             rules=rules_of(task.shown),
         )
-        usage = attempt_records.priced(self._services.settings.prices, model, input_tokens, output_tokens)
+        usage = outcomes.priced(self._services.settings.prices, model, input_tokens, output_tokens)
         with self._writing() as tx:
-            attempt_records.add(tx, self._own_task(tx.connection, task_id), stored, refs, verdict, usage, consulted)
+            outcomes.add_attempt(tx, self._own_task(tx.connection, task_id), stored, refs, verdict, usage, consulted)
         return verdict
 
     @operation("agent", lane="chat", span="finish_task")
@@ -285,7 +285,7 @@ class TaskOperations(Operations):
         kind, description = admit(event_type, "type").strip(), admit(description, "description")
         resolution = _optional(resolution, "resolution")
         with self._writing() as tx:
-            event_id = log(tx, self._own_task(tx.connection, task_id), kind, description)
+            event_id = log_task_event(tx, self._own_task(tx.connection, task_id), kind, description)
             if resolution:
                 events.resolve(tx, event_id, resolution)
             return event_id
@@ -303,7 +303,7 @@ class TaskOperations(Operations):
         started_at: When | None = None,
         finished_at: When | None = None,
         key: Name | None = None,
-        attempts: Annotated[int, Field(ge=1, le=attempt_records.MAX_ATTEMPTS)] = 1,
+        attempts: Annotated[int, Field(ge=1, le=outcomes.MAX_ATTEMPTS)] = 1,
         model: Name | None = None,
         input_tokens: Count = 0,
         output_tokens: Count = 0,
@@ -316,7 +316,7 @@ class TaskOperations(Operations):
         `agent` did it, from `started_at` to `finished_at`, in so many `attempts`. Its `cost`, if not given, comes from
         the prices of `model`, `input_tokens` and `output_tokens`.
         """
-        usage = attempt_records.priced(self._services.settings.prices, model, input_tokens, output_tokens)
+        usage = outcomes.priced(self._services.settings.prices, model, input_tokens, output_tokens)
         description = admit(description, "description")
         output, resolution = _optional(output, "output"), _optional(resolution, "resolution")
         started, finished = (parse_time(given) if given else None for given in (started_at, finished_at))

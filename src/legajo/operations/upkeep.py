@@ -1,31 +1,159 @@
 """Operations that keep a workspace whole: backups, exports, moves, forgetting and the doctor."""
 
+import re
+import shutil
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from legajo.config import SETTINGS_FILE, load_settings
+from sqlalchemy import Connection
+
+from legajo.config import INDEX_FOLDER, SETTINGS_FILE, load_settings
 from legajo.core.dates import system_clock
-from legajo.errors import Forbidden, LegajoError, StorageError
-from legajo.operations import replies
+from legajo.core.files import replace_file, sync_name
+from legajo.errors import Forbidden, InvalidInput, LegajoError, StorageError
+from legajo.operations import keys
 from legajo.operations.journal import NoteOperations
 from legajo.operations.operation import Name, Operations, operation
-from legajo.operations.services import Services
-from legajo.storage.tables.core import facts
+from legajo.operations.services import DATABASE_FILE, NOTES_FOLDER, Services, prepare
+from legajo.storage import schema, transaction
+from legajo.storage.database import DamagedDatabase, PostgresDatabase, SqliteDatabase
+from legajo.storage.tables import facts
 from legajo.storage.transaction import batches, get_fact, set_fact
-from legajo.upkeep.results import Area, Copy, Diagnosis, Forgotten, Mention, NoteTransfer
+from legajo.upkeep import Area, Copy, Diagnosis, Forgotten, Mention, NoteTransfer, backup, restoring
+from legajo.upkeep.place import Place, damage, missing_parts, names_a_database, portable, scratch_in, writing_to
 
 if TYPE_CHECKING:
     from legajo.upkeep.diagnosis import Found
     from legajo.upkeep.forgetting import Request, Survey
-    from legajo.upkeep.place import Place
 
 
-# Backups, exports and moves between back ends.
+# Taken for a folder, it would put a password in that folder's name.
+_MISTYPED_URL = re.compile(r"postgres(ql)?(\+\w+)?:|(host|dbname|user)\s*=|[^/\\:]+:[^/\\@]*@", re.IGNORECASE)
+
+TASKS_TO_A_WRITE = 50
+PAUSE_SECONDS = 0.01
+"""Between two writes. The lock keeps no queue, so without it the same writer would take it again."""
+
+
+def restore_into(root: Path, url: str | None, file: Path, now: datetime, *, replace: bool) -> Copy:
+    """Into the database at `url`, or else the folder's own. The one that the backup was taken from is never touched."""
+    with backup.unpacked(file, root) as checked:
+
+        def fill(target: Place) -> Copy:
+            return restoring.fill(
+                checked.place,
+                target,
+                now,
+                replace=replace,
+                keep_live_keys=True,
+                settings=checked.settings,
+                adjust=keys.clear_replies,
+            )
+
+        if url or not _is_lost(root):
+            with _opened(root, url) as target:
+                return fill(target)
+        if not replace and _has_database(root):
+            raise restoring.not_empty(str(root))
+        return _rebuild(root, now, fill)
+
+
+def migrate_between(source: Place, to: str, now: datetime, *, replace: bool) -> Copy:
+    url = to if "://" in to else None
+    if not url and (not to.strip() or _MISTYPED_URL.match(to.strip())):
+        raise InvalidInput("Say where to: a folder, or postgresql://user:password@host/name.")
+    root = source.root if url else Path(to).expanduser().resolve()
+    if not url:
+        source.refuse_among_notes(root)
+    repointed = not url and names_a_database(root)
+    if repointed and not replace:
+        raise restoring.not_empty(str(root))
+    with _opened(root, url) as target:
+        # One database can have many URLs.
+        if _identity(target) == _identity(source) if url else target.label == source.label:
+            raise InvalidInput(f"{target.label} is this same workspace. Name another folder or database.")
+
+        def adjust(connection: Connection) -> None:
+            keys.clear_replies(connection)
+            restoring.anchor_origins(connection, source.root, root)
+
+        done = restoring.fill(source, target, now, replace=replace, keep_live_keys=False, adjust=adjust)
+        if repointed:  # a folder that still named a database would not use its own
+            kept = restoring.free_name(root, now, ".toml")
+            kept.parent.mkdir(exist_ok=True)
+            shutil.copy2(root / SETTINGS_FILE, kept)
+        if not url and (settings := portable(root) or portable(source.root)) is not None:
+            replace_file(root / SETTINGS_FILE, settings.encode())
+    return done
+
+
+@contextmanager
+def _opened(root: Path, url: str | None) -> Iterator[Place]:
+    with writing_to(root):
+        if url:
+            place = Place(root, PostgresDatabase(url), None)
+        else:
+            (root / NOTES_FOLDER).mkdir(parents=True, exist_ok=True)
+            place = Place(root, SqliteDatabase(root / DATABASE_FILE), root / NOTES_FOLDER)
+        with closing(place.database):
+            prepare(place.database)
+            yield place
+
+
+def _identity(place: Place) -> object:
+    with place.database.read() as connection:
+        return get_fact(connection, "identity")
+
+
+def _has_database(root: Path) -> bool:
+    file = root / DATABASE_FILE
+    return file.exists() and file.stat().st_size > 0
+
+
+def _is_lost(root: Path) -> bool:
+    """Whether the folder's database is damaged, or is missing from a workspace that has been used."""
+    file = root / DATABASE_FILE
+    if not _has_database(root):
+        return (root / INDEX_FOLDER).exists()
+    with closing(SqliteDatabase(file)) as database, suppress(DamagedDatabase):
+        if not damage(database):
+            schema.prepare(database)
+            return bool(missing_parts(database))
+    return True
+
+
+def _rebuild(root: Path, now: datetime, fill: Callable[[Place], Copy]) -> Copy:
+    """Fill a new database apart, and only then swap it in: a crash must not leave an empty one that opens."""
+    file, notes = root / DATABASE_FILE, root / NOTES_FOLDER
+    with writing_to(root), scratch_in(root) as scratch, closing(SqliteDatabase(file)) as live, live.exclusive():
+        notes.mkdir(exist_ok=True)
+        kept_copy = _keep_a_copy(root, now) if _has_database(root) else None
+        with closing(SqliteDatabase(scratch / DATABASE_FILE)) as draft:
+            schema.prepare(draft)
+            done = fill(Place(root, draft, notes, is_live=False))
+        # A journal that stayed would be replayed into the new file.
+        for suffix in ("-wal", "-shm"):
+            (root / f"{DATABASE_FILE}{suffix}").unlink(missing_ok=True)
+        draft.path.replace(file)
+        sync_name(file)
+        transaction.settle_staged(live, root, notes)
+    return done.model_copy(update={"replaced": str(kept_copy)}) if kept_copy else done
+
+
+def _keep_a_copy(root: Path, now: datetime) -> Path:
+    """No backup can be taken of a damaged database, so its files are kept as they are."""
+    kept_copy = restoring.free_name(root, now)
+    shutil.copytree(root / NOTES_FOLDER, kept_copy / NOTES_FOLDER, symlinks=True)
+    for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal", SETTINGS_FILE):
+        with suppress(FileNotFoundError):
+            shutil.copy2(root / name, kept_copy)
+    return kept_copy
 
 
 class WholeOperations(Operations):
@@ -65,11 +193,10 @@ class CopyOperations(WholeOperations):
         The workspace keeps its keys, its revocations and what it has forgotten. The backup's settings take effect when
         it is next opened.
         """
-        from legajo.operations import places
 
         self._require_everything()
         root, url = self._services.root, self._services.settings.database
-        return places.restore(root, url, _absolute(path), self._now(), replace=replace)
+        return restore_into(root, url, _absolute(path), self._now(), replace=replace)
 
     @operation("admin", writes=False, local=True)
     def export(self, path: str | Path, *, department: str | None = None) -> Copy:
@@ -101,17 +228,13 @@ class CopyOperations(WholeOperations):
 
         `replace` allows a destination that already holds a workspace.
         """
-        from legajo.operations import places
 
         self._require_everything()
-        return places.migrate(self._place(), str(to), self._now(), replace=replace)
+        return migrate_between(self._place(), str(to), self._now(), replace=replace)
 
 
 def _absolute(path: str | Path) -> Path:
     return Path(path).expanduser().resolve()
-
-
-# Checking a workspace, even one that does not open.
 
 
 class DoctorOperations(WholeOperations):
@@ -169,13 +292,6 @@ def _run(area: Area, check: "Found") -> Iterator[Diagnosis]:
         yield Diagnosis(area=area, status="fault", message=str(error))
 
 
-# Deleting for good.
-
-TASKS_TO_A_WRITE = 50
-PAUSE_SECONDS = 0.01
-"""Between two writes. The lock keeps no queue, so without it the same writer would take it again."""
-
-
 class ForgettingOperations(WholeOperations):
     @operation("admin", writes=False, lane="bulk")
     def list_mentions(self, name: Name) -> list[Mention]:
@@ -183,12 +299,12 @@ class ForgettingOperations(WholeOperations):
 
         After them come the rules that were learned only from those records, which `forget` deletes with them.
         """
-        from legajo.upkeep import texts as mentions
         from legajo.upkeep import traces
+        from legajo.upkeep.texts import Name, find
 
         self._services.scan()
         with self._services.database.snapshot() as connection:
-            found = mentions.find(connection, self._caller.scope(), mentions.Name(name))
+            found = find(connection, self._caller.scope(), Name(name))
             return found + traces.rules_from(connection, self._caller.scope(), [each.ref for each in found])
 
     @operation("admin")
@@ -201,22 +317,22 @@ class ForgettingOperations(WholeOperations):
 
         No later import, sync or restore brings them back, though older backups and your own files still hold the text.
         """
-        from legajo.upkeep import forgetting, safeguards
-        from legajo.upkeep import texts as mentions
+        from legajo.upkeep import forgetting, restoring
         from legajo.upkeep.place import portable, writing_to
+        from legajo.upkeep.texts import Name
 
         place, mark = self._place(), str(uuid4())
-        name = None if mentioning is None else mentions.Name(mentioning)
+        name = None if mentioning is None else Name(mentioning)
         found = [] if mentioning is None else [mention.ref for mention in self.list_mentions(mentioning)]
         request = forgetting.Request(self._caller, [*refs, *found], name)
         survey = self._survey(request)
         with self._writing() as tx, writing_to(place.root):
             forgotten = forgetting.forget(tx, place, request, survey)
-            replies.clear(tx.connection)
+            keys.clear_replies(tx.connection)
             # A name, or an earlier `forget` that was cut short, may be in text that this one knows nothing of.
             whole_file = bool(name or not refs or get_fact(tx.connection, forgetting.UNSCRUBBED))
             set_fact(tx.connection, forgetting.UNSCRUBBED, mark)
-        safeguards.save(place)
+        restoring.save_safeguards(place)
         self._scrub(place, None if whole_file else survey.plan.said | survey.plan.refs)
         with self._writing() as tx:
             if get_fact(tx.connection, forgetting.UNSCRUBBED) == mark:
@@ -227,8 +343,7 @@ class ForgettingOperations(WholeOperations):
 
     def _survey(self, request: "Request") -> "Survey":
         """A rule may be in thousands of stored briefs. Those are cleaned first, a few to a write."""
-        from legajo.tasks import erasure
-        from legajo.upkeep import forgetting
+        from legajo.upkeep import forgetting, traces
 
         with self._services.database.snapshot() as connection:
             survey = forgetting.survey(connection, request)
@@ -236,7 +351,7 @@ class ForgettingOperations(WholeOperations):
             return survey
         for batch in batches(survey.citing_tasks, TASKS_TO_A_WRITE):
             with self._writing() as tx:
-                erasure.scrub_tasks(tx, survey.plan.refs, batch)
+                traces.scrub_tasks(tx, survey.plan.refs, batch)
             time.sleep(PAUSE_SECONDS)
         with self._services.database.snapshot() as connection:
             return forgetting.survey(connection, request)
@@ -256,9 +371,6 @@ class ForgettingOperations(WholeOperations):
             raise StorageError(
                 f"The records are deleted, but their text may still be on disk. {error} Then run `legajo forget --yes`."
             ) from error
-
-
-# Editing notes as files, when the workspace does not keep them as files.
 
 
 class NoteFileOperations(Operations):

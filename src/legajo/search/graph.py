@@ -14,7 +14,7 @@ from legajo.search.index.postings import ANCHOR, LINK, Slots, searched_text
 from legajo.search.passages import HEADING_SEPARATOR
 from legajo.search.pool import Candidate, Pool
 from legajo.search.retriever import Match, Probe, idf
-from legajo.storage.tables.core import answered
+from legajo.storage.tables import answered
 from legajo.storage.transaction import AnyRow
 
 # Spreading from the best hits to the passages that they link to, name, or share a rare name with.

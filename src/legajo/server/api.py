@@ -1,7 +1,11 @@
-"""The HTTP API: a route for each operation, uploads, and `ask` as a stream."""
+"""The HTTP API: a route for each operation, uploads, `ask` as a stream, the OpenAPI document and the route for Dify.
+
+From a request's JSON body to an operation's arguments. The operation itself checks their values.
+"""
 
 import difflib
 import hashlib
+import inspect
 import json
 import logging
 import time
@@ -10,33 +14,78 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Generator, Itera
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import anyio
 from fastapi import APIRouter, FastAPI, Form, Request, Response, UploadFile
-from fastapi.responses import StreamingResponse
-from pydantic import TypeAdapter, ValidationError
+from fastapi.openapi.utils import get_openapi
+from fastapi.responses import JSONResponse, StreamingResponse
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, create_model
+from pydantic.json_schema import JsonSchemaMode, models_json_schema
 from starlette.exceptions import HTTPException
 
+from legajo.agent.chats import ChatState, Event
 from legajo.agent.profiles import DEFAULT_AGENT
-from legajo.agent.turns import ChatState, Event
 from legajo.brief.page import Brief
-from legajo.core.notices import collecting
+from legajo.config import Share, describe_invalid
 from legajo.core.text import storable
 from legajo.documents import sync
 from legajo.documents.library import SyncReport
-from legajo.errors import Conflict, InvalidInput, LegajoError, LimitExceeded, StorageError
-from legajo.operations import replies
-from legajo.operations.operation import MAX_NESTING, OPERATIONS, Lane, Name, Operation
-from legajo.operations.wire import DEFAULT_PAGE, JSON_BYTES, MAX_PAGE, add_to, is_paged, reply_model, served
-from legajo.search.feed import SearchResult
-from legajo.server.context import Identity, described, identify, server_of, without_places
+from legajo.errors import (
+    Conflict,
+    Forbidden,
+    InvalidInput,
+    LegajoError,
+    LimitExceeded,
+    NotFound,
+    StorageError,
+    collecting,
+)
+from legajo.operations import keys
+from legajo.operations.operation import (
+    DEFAULT_PAGE,
+    JSON_BYTES,
+    MAX_NESTING,
+    MAX_PAGE,
+    OPERATIONS,
+    Lane,
+    Name,
+    Operation,
+    add_to,
+    is_paged,
+    reply_model,
+    served,
+)
+from legajo.operations.search import Limit
+from legajo.search.feed import Hit, SearchResult
+from legajo.server.context import ErrorReply, Identity, described, identify, server_of, status_of, without_places
 from legajo.tasks.store import TaskRecord
 from legajo.workspace import Memory, Workspace
 
-# From a request's JSON body to an operation's arguments. The operation itself checks their values.
-
 _BASE64 = TypeAdapter(bytes, config=JSON_BYTES)
+
+MAX_KEY_CHARS = 255
+WAIT_SECONDS = 10
+POLL_SECONDS = 0.1
+# Kept in place of a reply, when nobody knows how much of the write was stored.
+_BROKEN = b""
+
+_UPLOAD = OPERATIONS["upload"]
+
+ASK = OPERATIONS["ask"]
+ROUTE = "/v1/ask/stream"
+
+_SCHEMAS = "#/components/schemas/"
+
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "Send the same one with a retry, and the write is applied once.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_CHARS},
+}
+
+BAD_HEADER, REFUSED_KEY, UNKNOWN_BASE = 1001, 1002, 2001
+_CITING = {"ref", "base", "document", "heading", "page", "line"}
 
 
 def refuse_query(request: Request) -> None:
@@ -98,13 +147,6 @@ def _decoded(name: str, value: object) -> bytes:
         raise InvalidInput(f"{name}: send the bytes as base64 text.") from None
 
 
-# Running a write once, however often it is sent with the same `Idempotency-Key`.
-
-MAX_KEY_CHARS = 255
-WAIT_SECONDS = 10
-POLL_SECONDS = 0.1
-# Kept in place of a reply, when nobody knows how much of the write was stored.
-_BROKEN = b""
 _log = logging.getLogger("legajo")
 
 
@@ -123,7 +165,7 @@ async def once(
     while True:
         try:
             return await server.lanes.run(lane, partial(_run, server.workspace, token, work, content, keep_reply))
-        except replies.StillRunning:
+        except keys.StillRunning:
             if time.monotonic() > deadline:
                 raise
             await anyio.sleep(POLL_SECONDS)
@@ -132,7 +174,7 @@ async def once(
 def _run(ws: Workspace, token: str, work: Callable[[], bytes], content: Callable[[], str], keep: bool) -> Response:
     asked, bookkeeping = content(), partial(ws._services.database.write_apart, token)
     with bookkeeping() as connection:
-        earlier = replies.claim(connection, token, asked, ws._now())
+        earlier = keys.claim_reply(connection, token, asked, ws._now())
     if earlier == _BROKEN:
         raise Conflict(
             "The server or its database failed in the middle of this write. "
@@ -147,20 +189,17 @@ def _run(ws: Workspace, token: str, work: Callable[[], bytes], content: Callable
         refused = isinstance(error, LegajoError) and not isinstance(error, StorageError)
         with suppress(StorageError), bookkeeping() as connection:
             if refused:
-                replies.release(connection, token)
+                keys.release_reply(connection, token)
             else:
-                replies.keep(connection, token, _BROKEN)
+                keys.keep_reply(connection, token, _BROKEN)
         raise
     try:
         with bookkeeping() as connection:
-            replies.keep(connection, token, reply if keep else None)
+            keys.keep_reply(connection, token, reply if keep else None)
     except StorageError as error:
         # The write itself is stored, so the caller must hear that it went through.
         _log.error("A reply could not be kept for retries: %s", error)
     return Response(reply, media_type="application/json")
-
-
-# A route for each operation: `POST /v1/NAME`, with its arguments as a JSON object.
 
 
 def install(app: FastAPI) -> None:
@@ -221,10 +260,7 @@ def _page(operation: Operation, arguments: dict[str, Any]) -> dict[str, Any]:
     return {"limit": min(limit, MAX_PAGE), "offset": offset}
 
 
-# Files sent to a base as a multipart form.
-
 router = APIRouter()
-_UPLOAD = OPERATIONS["upload"]
 
 
 @router.post("/v1/bases/{base}/documents", operation_id="upload_files", tags=["bases"])
@@ -265,12 +301,6 @@ async def upload_files(
         return reply_to(_UPLOAD, report, notices)
 
     return await once(request, "bulk", work, content)
-
-
-# `ask`, as server-sent events.
-
-ASK = OPERATIONS["ask"]
-ROUTE = "/v1/ask/stream"
 
 
 def _events(
@@ -324,3 +354,142 @@ def _frames(identity: Identity, body: bytes) -> Generator[str, None, None]:
 
 def _frame(name: str, data: str) -> str:
     return f"event: {name}\ndata: {data}\n\n"
+
+
+Json = dict[str, Any]
+_SECURITY: list[Json] = [{"key": []}, {}]
+
+
+def openapi_document(app: FastAPI) -> Json:
+    routes = served()
+    arguments = {operation: _arguments_model(operation) for operation in set(routes.values())}
+    models: list[tuple[type[BaseModel], JsonSchemaMode]] = [(ErrorReply, "serialization")]
+    for operation, model in arguments.items():
+        models += [(model, "validation"), (reply_model(operation), "serialization")]
+    refs, definitions = models_json_schema(models, ref_template=_SCHEMAS + "{model}")
+    refused = _json_reply("Refused or failed.", refs[ErrorReply, "serialization"])
+
+    def responses(operation: Operation) -> Json:
+        done = _json_reply("Done.", refs[reply_model(operation), "serialization"])
+        return {"200": done, "4XX": refused, "5XX": refused}
+
+    def described(name: str, operation: Operation) -> Json:
+        return {
+            "operationId": name,
+            "tags": [operation.function.__module__.rpartition(".")[2]],
+            "summary": name,
+            "description": _description(operation),
+            "security": _SECURITY,
+            "parameters": [_IDEMPOTENCY_KEY] if operation.writes else [],
+            "requestBody": {"content": {"application/json": {"schema": refs[arguments[operation], "validation"]}}},
+            "responses": responses(operation),
+        }
+
+    whole = get_openapi(title=app.title, version=app.version, routes=app.routes)
+    paths = whole["paths"]
+    paths |= {f"/v1/{name}": {"post": described(name, operation)} for name, operation in routes.items()}
+    paths["/v1/bases/{base}/documents"]["post"] |= {"security": _SECURITY, "responses": responses(routes["upload"])}
+    paths["/v1/bases/{base}/documents"]["post"]["parameters"].append(_IDEMPOTENCY_KEY)
+    stream = described("ask_stream", ASK)
+    stream["description"] = ask_stream.__doc__
+    stream["responses"]["200"] = {"description": "The events.", "content": {"text/event-stream": {}}}
+    paths[ROUTE] = {"post": stream}
+    whole["components"]["schemas"] |= definitions["$defs"]
+    whole["components"].setdefault("securitySchemes", {})["key"] = {"type": "http", "scheme": "bearer"}
+    return whole
+
+
+def _arguments_model(operation: Operation) -> type[BaseModel]:
+    fields: dict[str, Any] = {}
+    for name, parameter in operation.signature.parameters.items():
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            fields[name] = (list.__class_getitem__(parameter.annotation), [])
+        else:
+            fields[name] = (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
+    return create_model(f"{operation.name}_arguments", __config__=ConfigDict(extra="forbid", **JSON_BYTES), **fields)
+
+
+def _description(operation: Operation) -> str:
+    paging = f" A null `limit` gives a page of {DEFAULT_PAGE}, and a page has {MAX_PAGE:,} at most."
+    return f"{inspect.getdoc(operation.function)}\n\nLeast role: {operation.role}.{paging * is_paged(operation)}"
+
+
+def _json_reply(description: str, schema: Json) -> Json:
+    return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+
+class _Setting(BaseModel):
+    top_k: Limit = 5
+    score_threshold: Share | None = None
+
+
+class _Condition(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    name: str | Annotated[list[str], Field(min_length=1, max_length=1)]
+    comparison_operator: str
+    value: str | list[str] | None = None
+
+
+class _Conditions(BaseModel):
+    logical_operator: Literal["and", "or"] | None = None
+    conditions: list[_Condition] | None = None
+
+
+class _Retrieval(BaseModel):
+    knowledge_id: str
+    query: str
+    retrieval_setting: _Setting = _Setting()
+    metadata_condition: _Conditions | None = None
+
+
+@router.post("/dify/retrieval", include_in_schema=False)
+async def retrieval(request: Request) -> JSONResponse:
+    try:
+        identity = await identify(request)
+        search = partial(_search, identity, await request.body())
+        return JSONResponse({"records": await server_of(request).lanes.run("search", search)})
+    except LegajoError as error:
+        status = code = status_of(error)
+        if isinstance(error, Forbidden):
+            is_bearer = request.headers.get("authorization", "").lower().startswith("bearer ")
+            status, code = 403, REFUSED_KEY if is_bearer else BAD_HEADER
+        elif isinstance(error, NotFound):
+            code = UNKNOWN_BASE
+        return JSONResponse({"error_code": code, "error_msg": described(error).error.message}, status)
+
+
+def _search(identity: Identity, body: bytes) -> list[dict[str, Any]]:
+    if not body:  # a check of the address and the key
+        return []
+    try:
+        asked = _Retrieval.model_validate_json(body)
+    except ValidationError as error:
+        raise InvalidInput(describe_invalid(error)) from None
+    if not asked.knowledge_id:  # the same check, as later releases of Dify make it
+        return []
+    arguments = {
+        "bases": [asked.knowledge_id],
+        "limit": asked.retrieval_setting.top_k,
+        "threshold": asked.retrieval_setting.score_threshold,
+        "metadata": _wanted(asked.metadata_condition or _Conditions()),
+    }
+    with collecting():
+        found = identity.workspace.find(asked.query, **identity.confine(OPERATIONS["find"], arguments))
+    return [_record(hit) for hit in found.hits]
+
+
+def _wanted(given: _Conditions) -> dict[str, str]:
+    """A condition that search cannot apply is refused: dropping it would return what was ruled out."""
+    conditions, wanted = given.conditions or [], {}
+    for each in conditions:
+        if each.comparison_operator in ("is", "=") and isinstance(each.value, str):
+            wanted[(each.name if isinstance(each.name, str) else each.name[0]).lower()] = each.value
+    if len(wanted) < len(conditions) or (given.logical_operator == "or" and len(conditions) > 1):
+        raise InvalidInput('metadata_condition can only use "is" or "=", once for each name, joined by "and".')
+    return wanted
+
+
+def _record(hit: Hit) -> dict[str, Any]:
+    metadata = hit.metadata | hit.model_dump(include=_CITING, exclude_none=True)
+    return {"content": hit.text, "score": hit.relevance, "title": hit.title, "metadata": metadata}

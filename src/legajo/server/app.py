@@ -18,6 +18,7 @@ import uvicorn
 from anyio import to_thread
 from fastapi import APIRouter, FastAPI, Request, Response
 from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -36,16 +37,34 @@ from legajo.agent.tools import Reply
 from legajo.agent.toolset import Toolset
 from legajo.core.files import replace_file
 from legajo.errors import ConfigError, Forbidden
-from legajo.integrations.claude_code.hooks import ADDRESS_FILE
+from legajo.integrations.claude_code import ADDRESS_FILE
 from legajo.integrations.mcp import Context, build_server
 from legajo.operations.background import Background
-from legajo.server import api, dify, guard, openapi
+from legajo.server import api, guard
 from legajo.server.context import Authenticator, ErrorReply, Overloaded, Server, identify, is_loopback, server_of
 from legajo.server.guard import Guard
-from legajo.server.pages import site
+from legajo.server.pages import (  # noqa: F401 - importing a module lists its pages
+    admin_pages,
+    agent_pages,
+    document_pages,
+    memory_pages,
+    rule_pages,
+)
+from legajo.server.pages.routing import PAGES, endpoint
 from legajo.workspace import Workspace
 
-# For whoever runs the server: is it alive, is it ready, and how is it doing.
+_SEARCHING_TOOLS = ("knowledge_search", "recall", "start_task")
+
+STOP_SECONDS = 10
+KEEP_ALIVE_SECONDS = 75
+_ADD_KEY = "legajo key add NAME --role admin"
+
+
+def _add_pages(app: FastAPI) -> None:
+    for page in PAGES:
+        app.add_api_route(page.path, endpoint(page), methods=["GET", "HEAD", "POST"], include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[("legajo.server.pages", "static")]), name="static")
+
 
 router = APIRouter(tags=["health"])
 
@@ -123,11 +142,6 @@ async def metrics(request: Request) -> Response:
     return Response(generate_latest(measured.registry), media_type=CONTENT_TYPE_LATEST)
 
 
-# MCP over streamable HTTP, with the tools that the key's scope or profile gives.
-
-_SEARCHING_TOOLS = ("knowledge_search", "recall", "start_task")
-
-
 class McpEndpoint:
     """It keeps no session, so any of several servers can take the next call. The guard has checked Host and Origin."""
 
@@ -160,9 +174,6 @@ def _tools_for(context: Context) -> Toolset:
     return tools
 
 
-# The application: its routes, what guards them, and what runs beside them.
-
-
 def create_app(workspace: Workspace, *, loopback: bool = True, background: bool = True) -> FastAPI:
     """`loopback` says that only this machine can connect. Without `background`, nothing runs between requests."""
     upkeep = Background(workspace) if background else None
@@ -185,21 +196,12 @@ def create_app(workspace: Workspace, *, loopback: bool = True, background: bool 
     api.install(app)
     app.include_router(router)
     app.include_router(api.router)
-    app.include_router(api.router)
-    app.include_router(dify.router)
     app.router.routes.append(Route("/mcp", mcp, methods=["POST"]))
-    app.openapi = cache(partial(openapi.document, app))  # type: ignore[method-assign]
-    site.install(app)
+    app.openapi = cache(partial(api.openapi_document, app))  # type: ignore[method-assign]
+    _add_pages(app)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Measuring, metrics=app.state.metrics)
     return app
-
-
-# Listening on an address until told to stop.
-
-STOP_SECONDS = 10
-KEEP_ALIVE_SECONDS = 75
-_ADD_KEY = "legajo key add NAME --role admin"
 
 
 def run(workspace: Workspace, host: str, port: int, tell: Callable[[str], None], *, wait_for_key: bool = False) -> None:

@@ -27,10 +27,8 @@ from legajo.operations.background import Background
 from legajo.operations.keys import LIVE, Key, secret_digest, stored
 from legajo.operations.operation import Lane, Operation
 from legajo.operations.search import Limit
-from legajo.storage.tables.core import keys, logins
+from legajo.storage.tables import keys, logins
 from legajo.workspace import Workspace
-
-# Threads in separate lanes, so that slow work queues behind its own kind and holds up nothing else.
 
 T = TypeVar("T")
 
@@ -45,6 +43,18 @@ _THREADS: dict[Lane, int] = {
 }
 # Requests that wait for each thread of the search lane.
 HEAVY_FROM, EXTREME_FROM, REFUSED_FROM = 1, 3, 32
+
+_PLACE = re.compile(
+    r"""(?<=") (/|[A-Z]:\\) [^"]+                   # a path in quotes, which may have spaces
+    | ( (?<![^\s(']) (/|[A-Z]:\\) | https?:// )     # or a bare path or address,
+      [\w.\[] [^\s"')]* (?<![.,:;])                 # without the punctuation after it
+    """,
+    re.VERBOSE,
+)
+
+LOGIN_LASTS = timedelta(days=14)
+
+_PROXY_MARKS = ("forwarded", "via", "x-real-ip")
 
 
 class Overloaded(LimitExceeded):
@@ -80,15 +90,6 @@ class Lanes:
         return self._searches / _THREADS["search"] - 1
 
 
-# The one shape in which the API reports an error.
-
-_PLACE = re.compile(
-    r"""(?<=") (/|[A-Z]:\\) [^"]+                   # a path in quotes, which may have spaces
-    | ( (?<![^\s(']) (/|[A-Z]:\\) | https?:// )     # or a bare path or address,
-      [\w.\[] [^\s"')]* (?<![.,:;])                 # without the punctuation after it
-    """,
-    re.VERBOSE,
-)
 _log = logging.getLogger("legajo")
 
 
@@ -140,11 +141,6 @@ def described(error: LegajoError) -> ErrorReply:
 def without_places(message: str) -> str:
     """For a message about the server's settings or models, whose paths and addresses are its owner's business."""
     return _PLACE.sub("…", message)
-
-
-# From a key to the workspace as its holder sees it.
-
-LOGIN_LASTS = timedelta(days=14)
 
 
 @dataclass(frozen=True)
@@ -267,11 +263,6 @@ class Authenticator:
             None if profile.every_base else tuple(settings.bases),
         )
         return Identity(self._workspace.acting_as(caller), key, settings)
-
-
-# What a route can reach: the running server, and who is asking.
-
-_PROXY_MARKS = ("forwarded", "via", "x-real-ip")
 
 
 @dataclass(frozen=True)

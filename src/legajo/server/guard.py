@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from legajo.config import ServerSettings
 from legajo.errors import Forbidden, InvalidInput, LegajoError, LimitExceeded, NotFound, StorageError
-from legajo.operations.replies import StillRunning
+from legajo.operations.keys import StillRunning
 from legajo.server.context import (
     Overloaded,
     Unidentified,

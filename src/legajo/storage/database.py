@@ -1,4 +1,10 @@
-"""One database, SQLite or PostgreSQL, with many readers and one writer at a time."""
+"""One database, SQLite or PostgreSQL, with many readers and one writer at a time.
+
+Looking for deleted text in a SQLite file, without keeping its writers waiting. With `secure_delete`, SQLite zeroes what
+is deleted. But when it moves rows between pages it can leave older copies in the pages' unused middles, and only
+`VACUUM`, which stops every writer, removes those. The layout of a page is in
+https://www.sqlite.org/fileformat2.html#b_tree_pages.
+"""
 
 import json
 import mmap
@@ -17,15 +23,8 @@ from typing import Any, Literal
 from filelock import FileLock, Timeout
 from sqlalchemy import URL, Connection, Engine, ExceptionContext, create_engine, event, exc, make_url, text
 
-from legajo.core.extras import install_line
-from legajo.errors import ConfigError, LegajoError, LimitExceeded, StorageError
+from legajo.errors import ConfigError, LegajoError, LimitExceeded, StorageError, install_line
 from legajo.storage.tables import metadata
-
-# Looking for deleted text in a SQLite file, without keeping its writers waiting.
-#
-# With `secure_delete`, SQLite zeroes what is deleted. But when it moves rows between pages it can leave older copies
-# in the pages' unused middles, and only `VACUUM`, which stops every writer, removes those. The layout of a page is in
-# https://www.sqlite.org/fileformat2.html#b_tree_pages.
 
 MAX_FRAGMENTS = 2000
 """Looking for more would take longer than rewriting the file."""
@@ -33,6 +32,40 @@ _FILE_HEADER_BYTES = 100
 # By the first byte of a page: interior pages, then leaves. Any other page is full, or was zeroed.
 _PAGE_HEADER_BYTES = {2: 12, 5: 12, 10: 8, 13: 8}
 _WORD = re.compile(r"\w+")
+
+WRITE_WAIT_SECONDS = 120
+
+# Each schema is a workspace, with turns of its own. The keepalives free the turn of a machine that has vanished.
+_LOCK = f"""
+    SELECT set_config('lock_timeout', '{WRITE_WAIT_SECONDS}s', true),
+        set_config('tcp_keepalives_idle', '20', true), set_config('tcp_keepalives_interval', '5', true),
+        set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
+        {{lock}}(hashtext('legajo ' || current_schema()), :lock)
+"""
+_TAKE_TURN = text(_LOCK.format(lock="pg_advisory_xact_lock"))
+_SHARE_TURN = text(_LOCK.format(lock="pg_advisory_xact_lock_shared"))
+_NUMBERING_LOCK = 0
+_CONNECTION_DEFAULTS = {
+    "application_name": "legajo",
+    "client_encoding": "utf8",
+    "connect_timeout": "10",
+    "keepalives_idle": "20",
+    "keepalives_interval": "5",
+}
+_FIX_BY_SQLSTATE = {
+    "25006": "It is read-only: connect to the primary server.",
+    "42501": "Grant this user CREATE and USAGE on the schema, or make it the database's owner.",
+    "42P07": "Something else keeps its tables there. Give Legajo a database or a schema of its own.",
+    "53100": "What was stored is whole. Make room on the server's disk.",
+}
+
+_SEARCH_PATH_OPTION = re.compile(r"(?<!\S)(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)", re.IGNORECASE)
+_SCHEMA_IN_A_PATH = re.compile(r'"(?:[^"]|"")*"|[^,\s]+')
+_USE_PATH = "SELECT set_config('search_path', %s, true)"
+_FIRST_AND_HOLDER = """
+    SELECT quote_ident(current_schema()),
+        (SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = to_regclass('legajo_version'))
+"""
 
 
 def may_hold(path: Path, texts: Iterable[str], scratch: Path) -> bool:
@@ -72,7 +105,6 @@ def _take_unused(pages: mmap.mmap, page: int, page_bytes: int) -> bytes:
     return unused
 
 
-WRITE_WAIT_SECONDS = 120
 _dump_json = partial(json.dumps, ensure_ascii=False)
 
 
@@ -241,39 +273,6 @@ class SqliteDatabase(Database):
             f"Could not use {self.label}: {cause}. What was stored is whole. "
             "Check that the disk has room and that the folder can be written to."
         )
-
-
-# Each schema is a workspace, with turns of its own. The keepalives free the turn of a machine that has vanished.
-_LOCK = f"""
-    SELECT set_config('lock_timeout', '{WRITE_WAIT_SECONDS}s', true),
-        set_config('tcp_keepalives_idle', '20', true), set_config('tcp_keepalives_interval', '5', true),
-        set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), true),
-        {{lock}}(hashtext('legajo ' || current_schema()), :lock)
-"""
-_TAKE_TURN = text(_LOCK.format(lock="pg_advisory_xact_lock"))
-_SHARE_TURN = text(_LOCK.format(lock="pg_advisory_xact_lock_shared"))
-_NUMBERING_LOCK = 0
-_CONNECTION_DEFAULTS = {
-    "application_name": "legajo",
-    "client_encoding": "utf8",
-    "connect_timeout": "10",
-    "keepalives_idle": "20",
-    "keepalives_interval": "5",
-}
-_FIX_BY_SQLSTATE = {
-    "25006": "It is read-only: connect to the primary server.",
-    "42501": "Grant this user CREATE and USAGE on the schema, or make it the database's owner.",
-    "42P07": "Something else keeps its tables there. Give Legajo a database or a schema of its own.",
-    "53100": "What was stored is whole. Make room on the server's disk.",
-}
-
-_SEARCH_PATH_OPTION = re.compile(r"(?<!\S)(?:-c\s*|--)search[_-]path=((?:\\.|\S)*)", re.IGNORECASE)
-_SCHEMA_IN_A_PATH = re.compile(r'"(?:[^"]|"")*"|[^,\s]+')
-_USE_PATH = "SELECT set_config('search_path', %s, true)"
-_FIRST_AND_HOLDER = """
-    SELECT quote_ident(current_schema()),
-        (SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = to_regclass('legajo_version'))
-"""
 
 
 class PostgresDatabase(Database):

@@ -14,7 +14,7 @@ from sqlalchemy import Connection, select
 
 from legajo.core.access import Caller
 from legajo.core.text import digest, fold
-from legajo.storage.tables.core import tombstones
+from legajo.storage.tables import tombstones
 from legajo.storage.transaction import AnyRow, Transaction, batches
 
 WAS_FORGOTTEN = "It was forgotten, and stays out until what had to be forgotten is taken out of it."

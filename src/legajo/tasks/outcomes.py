@@ -1,29 +1,198 @@
-"""A task's outcome: its event, its correction, and credit for what the output drew on."""
+"""How a task goes: its attempts with the gate's verdicts, its outcome, and credit for what the output drew on."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select
 
+from legajo import lang
+from legajo.config import Price
 from legajo.core.access import Scope, seen_from
-from legajo.core.notices import notify
 from legajo.core.records import Ref, ids_of, kind_of, ref_of
-from legajo.core.text import shorten
+from legajo.core.text import one_line, shorten
 from legajo.documents import catalogue
-from legajo.errors import Conflict, InvalidInput, NotFound
+from legajo.errors import Conflict, InvalidInput, LimitExceeded, NotFound, notify
+from legajo.gate.verdict import Finding, Verdict, confirm
+from legajo.lang import sentences
 from legajo.learning import contests, corrections
 from legajo.memory import events, history, instructions, playbooks
-from legajo.storage.tables import memory as tables
-from legajo.storage.tables.tasks import attempts, tasks
-from legajo.storage.tables.tasks import attempts as attempts_table
-from legajo.storage.transaction import Transaction
+from legajo.memory.intake import admit_data
+from legajo.storage import tables
+from legajo.storage.tables import attempts, tasks
+from legajo.storage.tables import attempts as attempts_table
+from legajo.storage.tables import events as table
+from legajo.storage.transaction import AnyRow, Transaction
 from legajo.tasks import store
-from legajo.tasks.attempts import Usage, confirm_findings, correct, links, mending, relink, was_interrupted
-from legajo.tasks.store import FAILURE_EVENT, SUCCESS_EVENT, Attempt, StoredTask
+from legajo.tasks.store import FAILURE_EVENT, REJECTION_EVENT, SUCCESS_EVENT, Attempt, StoredTask
 
-# What an output drew on: the memories, documents and playbook that answer for its outcome.
+ATTEMPT_SIGNIFICANCE = 8
+MAX_TASK_CHARS = 300
+
+MAX_ATTEMPTS = 1000
+
+# A success is routine, and is pruned in time. A failure stays, but under the 7 from which every brief would show it.
+SIGNIFICANCE = {True: 3, False: 6}
+MAX_EVENT_CHARS = 2000
+BORE_ON_THE_TASK = 0.3
+"""A success speaks for the rules that had this value in its brief."""
+
+
+def links(task: StoredTask, playbook: str | None) -> list[str]:
+    return [task.ref, *filter(None, [playbook])]
+
+
+def log_task_event(tx: Transaction, task: StoredTask, event_type: str, what: str) -> int:
+    """Log a failure, and return its id. The event names the task, so that tasks like it find the failure."""
+    description = f"{what}\n({shorten(one_line(task.description), MAX_TASK_CHARS)})"
+    related = links(task, None if event_type in events.INTERRUPTIONS else task.playbook)
+    event_id = events.log(
+        tx,
+        event_type,
+        task.department,
+        description,
+        ATTEMPT_SIGNIFICANCE,
+        {},
+        failure=True,
+        links=related,
+        about=task.about,
+    )
+    tx.connection.execute(
+        tasks.update().where(tasks.c.id == task.id), {"failure_events": [*task.failure_events, event_id]}
+    )
+    return event_id
+
+
+def mend_events(tx: Transaction, task: StoredTask, account: str) -> None:
+    """Resolve the task's open failures, because a later attempt passed."""
+    for event in _events(tx, task.failure_events):
+        if event.resolution is None:
+            events.resolve(tx, event.id, account, "attempt")
+
+
+def correct_event(
+    tx: Transaction,
+    task: StoredTask,
+    outcome_event: int | None,
+    resolution: str | None,
+    passed: tuple[datetime, str] | None,
+) -> None:
+    """Give a task's failures its correction or, with None, take that away. One that a person resolved is left.
+
+    `passed` is when its last attempt passed, and the account of that, which stands where there is no correction.
+    """
+    for event in _events(tx, [*task.failure_events, *filter(None, [task.outcome_event, outcome_event])]):
+        if not event.failure or (event.resolution is not None and event.settled_by is None):
+            continue
+        if resolution and (outcome_event is None or event.id != task.outcome_event):
+            corrections.resolve(tx, event.id, resolution, "correction")
+        elif passed and event.settled_by and event.id in task.failure_events and event.at <= passed[0]:
+            corrections.resolve(tx, event.id, passed[1], "attempt")
+        elif event.settled_by == "correction":
+            corrections.resolve(tx, event.id, None)
+
+
+def was_interrupted(tx: Transaction, task: StoredTask) -> bool:
+    """Return whether the last thing that went wrong was an outage or a crash, and no attempt passed after it."""
+    last = _events(tx, task.failure_events[-1:])
+    return any(event.event_type in events.INTERRUPTIONS and event.settled_by != "attempt" for event in last)
+
+
+def relink(tx: Transaction, task: StoredTask, playbook: str | None) -> None:
+    """Point the task's events at the playbook that was really followed."""
+    for event in _events(tx, [*task.failure_events, *filter(None, [task.outcome_event])]):
+        tx.update("event", table, event, "relinked", links=links(task, playbook))
+
+
+def _events(tx: Transaction, ids: list[int]) -> list[AnyRow]:
+    return list(tx.connection.execute(select(table).where(table.c.id.in_(ids)))) if ids else []
+
+
+@dataclass(frozen=True)
+class Usage:
+    model: str | None = None
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = None
+    """None when nobody said, which is not the same as free."""
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """Its values in an attempt's row."""
+        return asdict(self) | {"cost": self.cost or 0.0}
+
+
+def priced(prices: Mapping[str, Price], model: str | None, input_tokens: int, output_tokens: int) -> Usage:
+    """A price may be set under the model's name with its provider, or without."""
+    price = prices.get(model or "") or prices.get((model or "").partition(":")[2])
+    if price is None or not (input_tokens or output_tokens):
+        return Usage(model, input_tokens, output_tokens)
+    return Usage(model, input_tokens, output_tokens, (input_tokens * price.input + output_tokens * price.output) / 1e6)
+
+
+def require_open(task: StoredTask) -> None:
+    if task.success is not None:
+        raise Conflict(f"{task.ref} is finished. Start another task, or correct its outcome by finishing it again.")
+    if task.attempt_count >= MAX_ATTEMPTS:
+        raise LimitExceeded(f"A task can have {MAX_ATTEMPTS:,} attempts. Finish it, and start another.")
+
+
+def add_attempt(
+    tx: Transaction,
+    task: StoredTask,
+    output: str,
+    used: list[str] | None,
+    verdict: Verdict,
+    usage: Usage,
+    consulted: Collection[int],
+) -> None:
+    """Store an attempt. `consulted` has the ids of the bases that the gate could read."""
+    require_open(task)
+    earlier = store.attempts_of(tx.connection, task.id) if task.attempt_count else []
+    since = earlier[-1].at if earlier else task.started_at
+    judged = admit_data(verdict.model_dump(mode="json", exclude={"findings": {"__all__": {"lesson_text"}}}))
+    judged["findings"] = store.marked(judged["findings"], consulted)
+    attempt = {"task_id": task.id, "number": task.attempt_count + 1, "output": output, "used": used, "at": tx.now}
+    seconds = max((tx.now - since).total_seconds(), 0)
+    tx.connection.execute(attempts.insert(), attempt | judged | usage.columns | {"seconds": seconds})
+    totals = {
+        "attempt_count": task.attempt_count + 1,
+        "rejections": task.rejections + (not verdict.passed),
+        "input_tokens": task.input_tokens + usage.input_tokens,
+        "output_tokens": task.output_tokens + usage.output_tokens,
+        "cost": task.cost + (usage.cost or 0.0),
+        "cost_stated": task.cost_stated or usage.cost is not None,
+    }
+    tx.update("task", tasks, task, "attempted", **totals)
+    if not verdict.passed:
+        faults = (finding for finding in judged["findings"] if finding["severity"] != "not checked")
+        messages = map(store.message_for_memory, faults)
+        log_task_event(tx, task, REJECTION_EVENT, shorten(" ".join(messages), 1000) or "The gate rejected the output.")
+        return
+    rejected = [attempt for attempt in earlier if not attempt.passed]
+    confirm_findings(tx, task, rejected, left=[Finding(**finding) for finding in judged["findings"]])
+    mend_events(tx, task, mending(task, rejected, output))
+
+
+def mending(task: StoredTask, tried: Sequence[Attempt], output: str) -> str:
+    """Return the sentence that says that an attempt passed, with what its output added to the last rejected one."""
+    rejected = [attempt for attempt in tried if not attempt.passed]
+    change = _new_sentences(rejected[-1].output, output) if rejected else ""
+    return lang.label(lang.language_of(task.description, []), "mended with" if change else "mended", change)
+
+
+def confirm_findings(tx: Transaction, task: StoredTask, tried: Sequence[Attempt], left: Sequence[Finding] = ()) -> None:
+    """Those of the rejected attempts. One that is `left` in an output that passed was not shown to be a fault."""
+    unmended = {(finding.check, finding.message) for finding in left}
+    raised = (finding for attempt in tried if not attempt.passed for finding in attempt.findings)
+    if findings := [finding for finding in raised if (finding.check, finding.message) not in unmended]:
+        confirm(tx, seen_from(task.department), findings, task.ref)
+
+
+def _new_sentences(rejected: str, passed: str) -> str:
+    old = set(sentences(rejected))
+    return shorten(one_line(" ".join(part for part in sentences(passed) if part not in old)), 400)
 
 
 class Followed(NamedTuple):
@@ -97,15 +266,6 @@ def _behind(task: StoredTask, output: str, used: list[str] | None) -> list[str]:
     return [*(used or ()), *cited, *contests.repeated_by(output, advice, task.description)]
 
 
-# A task's outcome: its event, its correction, and the credit that follows from it.
-
-# A success is routine, and is pruned in time. A failure stays, but under the 7 from which every brief would show it.
-SIGNIFICANCE = {True: 3, False: 6}
-MAX_EVENT_CHARS = 2000
-BORE_ON_THE_TASK = 0.3
-"""A success speaks for the rules that had this value in its brief."""
-
-
 @dataclass(frozen=True)
 class Outcome:
     """How a task ended, as someone reported it."""
@@ -146,7 +306,7 @@ def finish(tx: Transaction, task: StoredTask, outcome: Outcome) -> None:
     if tried and tried[-1].passed:
         # What got past the gate is no advice if the work then turned out to be wrong.
         passed = tried[-1].at, mending(task, tried if success else [], tried[-1].output)
-    correct(tx, task, values.get("outcome_event"), resolution, passed)
+    correct_event(tx, task, values.get("outcome_event"), resolution, passed)
     if outcome.resolution is not None or not repeated:
         _instruct(tx, task, outcome, resolution, tried[-1].output if tried else None)
     _weigh_lessons(tx, task, outcome, used, tried, corrected=bool(resolution))
@@ -248,9 +408,6 @@ def _credit(
 
 def _playbook(tx: Transaction, ref: str | None) -> playbooks.Playbook | None:
     return None if ref is None else playbooks.with_key(tx.connection, str(Ref.parse(ref).name))
-
-
-# Tasks that were done elsewhere, and are brought in finished.
 
 
 def record(

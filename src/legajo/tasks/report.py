@@ -1,4 +1,9 @@
-"""The report's figures, and the sums over tasks and events that they are made of."""
+"""The report's figures, and the sums over tasks and events that they are made of.
+
+The sums over tasks and memories that the report is made of. They are kept by blocks of ids, and a block is summed again
+only when the list of changes names one of its rows. So a process that stays up pays for what is new, however long the
+past is.
+"""
 
 import threading
 from bisect import bisect_right
@@ -13,10 +18,19 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, false, func, se
 
 from legajo.core.records import Record
 from legajo.memory.lessons import ACTIVE_FROM
-from legajo.storage.tables.core import changes
-from legajo.storage.tables.memory import decisions, events, lessons, notes, playbooks
-from legajo.storage.tables.tasks import tasks
+from legajo.storage.tables import changes, decisions, events, lessons, notes, playbooks, tasks
 from legajo.storage.transaction import AnyRow, get_fact
+
+IDS_TO_A_BLOCK = 500
+CONFIDENT_OVER = 0.7
+NEVER = datetime.min.replace(tzinfo=UTC)
+_TASKS = select(
+    *(tasks.c[name] for name in ("department", "started_at", "success", "reviewed", "interrupted", "first_try")),
+    *(tasks.c[name] for name in ("recorded", "drawn", "holdout", "attempt_count", "rejections", "seconds", "rules")),
+    *(tasks.c[name] for name in ("cost", "cost_stated")),
+    (tasks.c.input_tokens + tasks.c.output_tokens).label("tokens"),
+    tasks.c.resolution.is_not(None).label("corrected"),
+)
 
 
 class Figures(Record):
@@ -124,23 +138,6 @@ class Report(Record):
     """Those that helped most, first."""
     stopped: list[StoppedMistake] = []
     """The mistakes that stopped recurring, those with most tasks since first."""
-
-
-# The sums over tasks and memories that the report is made of.
-#
-# They are kept by blocks of ids, and a block is summed again only when the list of changes names one of its rows. So
-# a process that stays up pays for what is new, however long the past is.
-
-IDS_TO_A_BLOCK = 500
-CONFIDENT_OVER = 0.7
-NEVER = datetime.min.replace(tzinfo=UTC)
-_TASKS = select(
-    *(tasks.c[name] for name in ("department", "started_at", "success", "reviewed", "interrupted", "first_try")),
-    *(tasks.c[name] for name in ("recorded", "drawn", "holdout", "attempt_count", "rejections", "seconds", "rules")),
-    *(tasks.c[name] for name in ("cost", "cost_stated")),
-    (tasks.c.input_tokens + tasks.c.output_tokens).label("tokens"),
-    tasks.c.resolution.is_not(None).label("corrected"),
-)
 
 
 def _memories(table: Table, *conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:

@@ -20,8 +20,7 @@ from legajo.core.records import ids_of, kind_of, ref_of
 from legajo.core.text import one_line, shorten
 from legajo.memory.common import holds
 from legajo.memory.lessons import ACTIVE_FROM
-from legajo.storage.tables.memory import lessons
-from legajo.storage.tables.tasks import instructions
+from legajo.storage.tables import instructions, lessons
 from legajo.storage.transaction import within
 from legajo.tasks.report import (
     Counts,
@@ -38,12 +37,18 @@ from legajo.tasks.report import (
     Uses,
 )
 
-# Whether memory makes a difference: tasks that had it, against those held out of it at random.
-
 # Stricter than the usual 95%, because a report is read again and again as the tasks come in.
 CONFIDENCE = 0.99
 MIN_TASKS_EACH = 10
 _Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+
+RULES_LISTED = 10
+RULES_CONSIDERED = 50
+STOPPED_FROM = 3
+"""Tasks in a row that must go right before a mistake is said to have stopped."""
+
+_RULE_CHARS = 70
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def measure_lift(successes: int, tasks: int, held_out_successes: int, held_out: int) -> Lift:
@@ -83,14 +88,6 @@ def wilson(rate: float, trials: int) -> tuple[float, float]:
     spread = _Z**2 / trials
     margin = sqrt(spread * rate * (1 - rate) + spread**2 / 4)
     return (rate + spread / 2 - margin) / (1 + spread), (rate + spread / 2 + margin) / (1 + spread)
-
-
-# Building the report from the sums.
-
-RULES_LISTED = 10
-RULES_CONSIDERED = 50
-STOPPED_FROM = 3
-"""Tasks in a row that must go right before a mistake is said to have stopped."""
 
 
 @dataclass(frozen=True)
@@ -264,12 +261,6 @@ def _stopped_mistakes(
                 record = {"corrections": corrections, "last_corrected": last, "tasks_since": run}
                 found.append(StoppedMistake(ref=ref, department=department, rule=text, **record))
     return sorted(found, key=lambda each: (-each.tasks_since, -each.corrections, each.ref))[:RULES_LISTED]
-
-
-# The report for a terminal, and for a spreadsheet.
-
-_RULE_CHARS = 70
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_text(report: Report) -> str:

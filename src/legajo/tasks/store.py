@@ -1,6 +1,11 @@
-"""Tasks as they are stored: starting them, reading them, and what a reader is not shown."""
+"""Tasks as they are stored and indexed: starting them, reading them, and what a reader is not shown.
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+What a task's reader is not shown: the copies that it holds of things which that reader may not see today. A task keeps
+its brief, the refs that it drew on and the gate's findings. Their sources can be restricted later, and a caller may see
+the task's department but not all of its bases.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -16,13 +21,22 @@ from legajo.gate.verdict import Finding
 from legajo.memory import notes
 from legajo.memory.common import row_by_id
 from legajo.memory.kinds import KINDS
-from legajo.storage.tables.knowledge import bases as bases_table
-from legajo.storage.tables.knowledge import documents
-from legajo.storage.tables.tasks import attempts, tasks
+from legajo.search.feed import Item, Passage, Source, answer_link, opening_digest
+from legajo.storage.tables import attempts, documents, tasks
+from legajo.storage.tables import bases as bases_table
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 
 Status = Literal["open", "succeeded", "failed"]
 SUCCESS_EVENT, FAILURE_EVENT, REJECTION_EVENT = "task_completed", "task_failed", "gate_rejection"
+
+_CONSULTED = "consulted"
+"""In a stored finding that may quote a document, the ids of the bases that the gate could read."""
+_QUOTING_CHECKS = frozenset({"references", "quotations", "figures", "support", "jurisdiction", "case law", "judge"})
+_MAX_QUOTED_CHARS = 160
+
+_STATUSES: dict[bool | None, Status] = {None: "open", True: "succeeded", False: "failed"}
+
+MAX_INDEXED_CHARS = 6000
 
 
 class Attempt(Record):
@@ -84,16 +98,7 @@ class TaskRecord(Record):
     """It rises each time that its outcome is given or corrected."""
 
 
-# What a task's reader is not shown: the copies that it holds of things which that reader may not see today.
-#
-# A task keeps its brief, the refs that it drew on and the gate's findings. Their sources can be restricted later, and
-# a caller may see the task's department but not all of its bases.
-
 Values = dict[str, Any]
-_CONSULTED = "consulted"
-"""In a stored finding that may quote a document, the ids of the bases that the gate could read."""
-_QUOTING_CHECKS = frozenset({"references", "quotations", "figures", "support", "jurisdiction", "case law", "judge"})
-_MAX_QUOTED_CHARS = 160
 
 
 def marked(findings: Sequence[Values], base_ids: Collection[int]) -> list[Values]:
@@ -194,11 +199,6 @@ class Reader:
         if kind == "note":
             conditions.append(notes.is_seen(self._scope, since=at))
         return self._connection.scalars(select(column).where(*conditions))
-
-
-# Starting tasks and reading them.
-
-_STATUSES: dict[bool | None, Status] = {None: "open", True: "succeeded", False: "failed"}
 
 
 class StoredTask(NamedTuple):
@@ -310,3 +310,24 @@ def _task(found: AnyRow, reader: Reader, **parts: Any) -> TaskRecord:
         task["brief"] = restored(task["brief"])
     derived = {"ref": ref_of("task", found.id), "status": _STATUSES[found.success], "credited": list(task["credited"])}
     return TaskRecord.model_validate(task | derived | parts)
+
+
+def _tasks(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+    columns = select(tasks.c.id, tasks.c.department, tasks.c.description, tasks.c.finished_at)
+    columns = columns.add_columns(tasks.c.success, tasks.c.credited, tasks.c.brief)
+    for row in connection.execute(columns.where(tasks.c.id.in_(ids), tasks.c.success.is_not(None))):
+        passage = Passage(shorten(row.description, MAX_INDEXED_CHARS), links=_helped_by(row) if row.success else ())
+        yield Item(row.id, f"task:{row.id}", row.department, [passage], at=row.finished_at)
+
+
+def _helped_by(task: AnyRow) -> tuple[str, ...]:
+    """Links to what a task used: to the passages of a document that its brief had, and else to the whole item."""
+    shown = [item for item in (task.brief or {}).get("items", ()) if item["kind"] == "document"]
+    links = []
+    for ref in (ref for ref, helped in task.credited.items() if helped):
+        openings = [opening_digest(item.get("text", "")) for item in shown if item["ref"] == ref]
+        links += [answer_link(ref, opening) for opening in ["", *openings]]
+    return tuple(links)
+
+
+SOURCES: dict[str, Source] = {"task": _tasks}

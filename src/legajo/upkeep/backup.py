@@ -38,13 +38,14 @@ from legajo.upkeep.place import (
     writing_to,
 )
 
-# The `manifest.json` of a backup or an export.
-
 NAME = "manifest.json"
 MAX_BYTES = 100_000_000
 Kind = Literal["backup", "export"]
 Entry = Path | zipfile.Path
 _COMMANDS = {"backup": "restore", "export": "import"}
+
+_NOTES = "notes"
+_CHUNK_BYTES = 1 << 20
 
 
 class Manifest(BaseModel):
@@ -95,12 +96,6 @@ def opened_zip(source: Path, kind: Kind) -> Iterator[zipfile.ZipFile]:
 
 def damaged(source: Path, kind: Kind, cause: str) -> InvalidInput:
     return InvalidInput(f"{source} is not a whole Legajo {kind}: {cause}. Nothing was changed. Use another {kind}.")
-
-
-# A backup: one zip file with a SQLite database, the notes and the settings, from either back end.
-
-_NOTES = "notes"
-_CHUNK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,9 @@ from sqlalchemy import func, select
 
 from legajo.config import INDEX_FOLDER, ChatSettings, Settings
 from legajo.core.access import Scope
-from legajo.core.notices import collecting
 from legajo.documents import catalogue
 from legajo.documents.library import Library
-from legajo.errors import LegajoError, ModelError
+from legajo.errors import LegajoError, ModelError, collecting
 from legajo.gate import run
 from legajo.memory.notebook import Notebook
 from legajo.search.analysis import Analyser
@@ -22,10 +21,10 @@ from legajo.search.index.catalog import DamagedIndex, slots
 from legajo.search.index.index import Index
 from legajo.search.index.location import IndexLocation
 from legajo.search.model_loader import SearchModels
+from legajo.storage import tables
 from legajo.storage.database import Database
 from legajo.storage.schema import FORMAT_VERSION
-from legajo.storage.tables import knowledge, memory
-from legajo.storage.tables.core import facts
+from legajo.storage.tables import facts
 from legajo.storage.transaction import get_fact
 from legajo.upkeep.forgetting import UNSCRUBBED
 from legajo.upkeep.place import (
@@ -93,7 +92,7 @@ def of_notes(notebook: Notebook, database: Database) -> Found:
     for notice in skipped[:MAX_LISTED]:
         yield "warning", notice
     with database.read() as connection:
-        count = connection.scalar(select(func.count(memory.notes.c.content)))
+        count = connection.scalar(select(func.count(tables.notes.c.content)))
     yield "ok", f"Notes: {count:,}."
 
 
@@ -103,9 +102,9 @@ def of_bases(library: Library, database: Database, settings: Settings) -> Found:
         if not os.access(path, os.R_OK):
             yield "fault", f"The followed path {path} cannot be reached. Put it back, or run `legajo base remove`."
     with database.read() as connection:
-        failed = catalogue.listed(connection, Scope(), knowledge.documents.c.error.is_not(None))
-        names = set(connection.scalars(select(knowledge.bases.c.name)))
-        count = connection.execute(select(func.count(knowledge.documents.c.id))).scalar_one()
+        failed = catalogue.listed(connection, Scope(), tables.documents.c.error.is_not(None))
+        names = set(connection.scalars(select(tables.bases.c.name)))
+        count = connection.execute(select(func.count(tables.documents.c.id))).scalar_one()
     for document in failed[:MAX_LISTED]:
         yield "warning", f"{document.ref} could not be read. {document.error}"
     if len(failed) > MAX_LISTED:

@@ -34,17 +34,11 @@ from legajo.memory.history import SOMEONE, entry_for
 from legajo.memory.kinds import KINDS
 from legajo.memory.notes import is_withheld
 from legajo.storage.schema import FORMAT_VERSION
-from legajo.storage.tables.columns import Moment
-from legajo.storage.tables.core import agents, history
-from legajo.storage.tables.knowledge import bases, documents
-from legajo.storage.tables.memory import lesson_evidence, notes
-from legajo.storage.tables.tasks import attempts, tasks
+from legajo.storage.tables import Moment, agents, attempts, bases, documents, history, lesson_evidence, notes, tasks
 from legajo.storage.transaction import within
 from legajo.tasks.store import Reader
 from legajo.upkeep import backup, place, texts
 from legajo.upkeep.place import inside, refuse_to_overwrite, scratch_in, writing_to
-
-# What an export holds, and how each row is written.
 
 RECORDS_FOLDER = "records"
 EXPORTED = [table for table in place.CARRIED if table.name != "keys"]
@@ -52,6 +46,10 @@ HISTORY_KINDS: dict[str, Table] = {**texts.INDEXED, "base": bases, "agent": agen
 # The order of history's lines is enough, and a signature describes a file on one disk.
 _LEFT_OUT = {("history", "id"), ("notes", "signature")}
 _CONFIG = ConfigDict(extra="forbid", val_json_bytes="base64", allow_inf_nan=False)
+
+# They speak of the whole workspace, or of the server's disk.
+_ONLY_WHEN_WHOLE = {"agents", "answered", "credit", "facts", "origins", "unanswered"}
+_MAX_TITLE_CHARS = 50
 
 
 def file_name(table: Table) -> str:
@@ -93,13 +91,6 @@ def _type_of(column: Column[Any]) -> Any:
     if isinstance(column.type, Integer):
         return Annotated[int, Field(ge=-(2**31), lt=2**63 if isinstance(column.type, BigInteger) else 2**31)]
     return Annotated[str, AfterValidator(storable)] if column.type.python_type is str else column.type.python_type
-
-
-# Writing an export: what a scope sees, as JSON Lines and markdown.
-
-# They speak of the whole workspace, or of the server's disk.
-_ONLY_WHEN_WHOLE = {"agents", "answered", "credit", "facts", "origins", "unanswered"}
-_MAX_TITLE_CHARS = 50
 
 
 def write(connection: Connection, scope: Scope, path: Path, now: datetime) -> dict[str, int]:

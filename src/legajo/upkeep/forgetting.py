@@ -1,4 +1,9 @@
-"""Deleting records for good, and the tombstones that they leave."""
+"""Deleting records for good, and the tombstones that they leave.
+
+Deleting records for good, with all that was made from them. Finding their traces means reading every task and all
+history. So that other writers need not wait for that, `survey` does it in a read, and `forget` then looks only at what
+the survey found and at what has been written since.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -20,23 +25,26 @@ from legajo.learning.contests import phrase
 from legajo.memory.events import OF_A_TRANSCRIPT
 from legajo.memory.history import locate
 from legajo.memory.kinds import TABLES as MEMORIES
-from legajo.storage import tombstones
-from legajo.storage.tables import knowledge, memory
-from legajo.storage.tables.core import changes, conversations, history
+from legajo.storage import tables, tombstones
+from legajo.storage.tables import changes, conversations, history
 from legajo.storage.tombstones import Mark, NameDigest, file_key, key_of
 from legajo.storage.transaction import AnyRow, Transaction, batches, get_fact
-from legajo.tasks import erasure
-from legajo.upkeep import texts
+from legajo.upkeep import Forgotten, texts
 from legajo.upkeep.place import Place
-from legajo.upkeep.results import Forgotten
 from legajo.upkeep.texts import EVERYTHING, Focus, Item, Key, Name, Quotes, Words
-from legajo.upkeep.traces import Refs, Traces, steps_from, with_derived
-
-# The tombstones that records leave: one for the record itself, and others for where it was read from.
+from legajo.upkeep.traces import Refs, Traces, erase_tasks, scrub_refs, steps_from, tasks_citing, with_derived
 
 IMPORTED = "imported"
 """The action, in a note's history, that says which file it was read from."""
 TICKET_PREFIX = "import:"
+
+UNSCRUBBED = "unscrubbed"
+"""The fact that is set from when records are deleted until their bytes are gone too."""
+NAME_KEY = tombstones.key_of("name")
+"""The key of the tombstones of names."""
+_MIN_QUESTION_WORDS = 2
+# Erasing can reword these, so what they say is known only afterwards.
+_REWORDED = ("lesson", "playbook")
 
 
 def record_key(uuid: str) -> str:
@@ -76,7 +84,7 @@ def marks_of(connection: Connection, ids: Mapping[str, Sequence[int]]) -> Iterat
             elif kind == "note":
                 yield from _of_note(connection, row)
             elif kind == "playbook":
-                versions = select(memory.playbook_versions.c.steps).filter_by(playbook_id=row.id)
+                versions = select(tables.playbook_versions.c.steps).filter_by(playbook_id=row.id)
                 yield from (Mark(skill_key(row.name), "\n".join(steps)) for steps in connection.scalars(versions).all())
             elif kind == "document":
                 yield from _of_document(connection, row)
@@ -100,8 +108,8 @@ def _of_note(connection: Connection, row: AnyRow) -> Iterator[Mark]:
 
 
 def _of_document(connection: Connection, row: AnyRow) -> Iterator[Mark]:
-    base = connection.execute(select(knowledge.bases.c.name).filter_by(id=row.base_id)).scalar_one()
-    text = connection.scalar(select(knowledge.document_contents.c.text).filter_by(document_id=row.id))
+    base = connection.execute(select(tables.bases.c.name).filter_by(id=row.base_id)).scalar_one()
+    text = connection.scalar(select(tables.document_contents.c.text).filter_by(document_id=row.id))
     if row.digest:
         yield Mark(file_key(base, row.digest))
     # One that could not be read gets a line that no file has, so that only a name keeps its successor out.
@@ -115,21 +123,6 @@ def _versions(connection: Connection, kind: str, item_id: int) -> list[dict[str,
 def _rows(connection: Connection, table: Table, ids: Sequence[int]) -> Iterator[AnyRow]:
     for batch in batches(ids, 200):
         yield from connection.execute(select(table).where(table.c.id.in_(batch))).all()
-
-
-# Deleting records for good, with all that was made from them.
-#
-# Finding their traces means reading every task and all history. So that other writers need not wait for that,
-# `survey` does it in a read, and `forget` then looks only at what the survey found and at what has been written
-# since.
-
-UNSCRUBBED = "unscrubbed"
-"""The fact that is set from when records are deleted until their bytes are gone too."""
-NAME_KEY = tombstones.key_of("name")
-"""The key of the tombstones of names."""
-_MIN_QUESTION_WORDS = 2
-# Erasing can reword these, so what they say is known only afterwards.
-_REWORDED = ("lesson", "playbook")
 
 
 @dataclass(frozen=True)
@@ -189,7 +182,7 @@ def survey(connection: Connection, request: Request) -> Survey:
         identity=get_fact(connection, "identity"),
         last_change=last_change,
         marked=traces.changed,
-        citing_tasks=erasure.tasks_citing(connection, plan.refs),
+        citing_tasks=tasks_citing(connection, plan.refs),
         holders=holders,
         held=held,
         conversations=chats.repeating(
@@ -329,9 +322,9 @@ def _former_refs(connection: Connection, gone: Sequence[Item], known: Collection
 
 
 def _source_files(connection: Connection, root: Path, document_ids: Sequence[int]) -> Iterator[str]:
-    followed = select(knowledge.origins, knowledge.documents.c.file).join(knowledge.documents)
+    followed = select(tables.origins, tables.documents.c.file).join(tables.documents)
     for batch in batches(document_ids):
-        for row in connection.execute(followed.where(knowledge.documents.c.id.in_(batch))):
+        for row in connection.execute(followed.where(tables.documents.c.id.in_(batch))):
             yield str(root / row.path / row.file if row.is_folder else root / row.path)
 
 
@@ -340,26 +333,26 @@ def _erase(tx: Transaction, plan: Plan, focus: Focus) -> None:
     rules.keep_replaced(tx, plan.refs)
     corrections.withdraw(tx, ids["instruction"], reinstate=False)
     if ids["task"]:
-        erasure.erase_tasks(tx, ids["task"], among)
+        erase_tasks(tx, ids["task"], among)
     _erase_documents(tx, ids["document"])
     for kind in (*MEMORIES, *texts.QUESTIONS):
         tx.erase(kind, texts.TABLES[kind], ids[kind])
-    erasure.scrub_refs(tx, plan.refs, among)
+    scrub_refs(tx, plan.refs, among)
 
 
 def _erase_documents(tx: Transaction, ids: Sequence[int]) -> None:
     """A file that was followed on its own stops being followed, since its name may be what is to be forgotten."""
-    origins = knowledge.origins
-    own = select(origins.c.id).join(knowledge.documents).where(~origins.c.is_folder)
+    origins = tables.origins
+    own = select(origins.c.id).join(tables.documents).where(~origins.c.is_folder)
     for batch in batches(ids):
-        followed = tx.connection.scalars(own.where(knowledge.documents.c.id.in_(batch))).all()
+        followed = tx.connection.scalars(own.where(tables.documents.c.id.in_(batch))).all()
         catalogue.forget(tx, batch)
         tx.connection.execute(origins.delete().where(origins.c.id.in_(followed)))
 
 
 def _unfollow_deleted_files(connection: Connection, request: Request) -> None:
-    origins = knowledge.origins
-    empty = select(origins).outerjoin(knowledge.documents).where(knowledge.documents.c.id.is_(None))
+    origins = tables.origins
+    empty = select(origins).outerjoin(tables.documents).where(tables.documents.c.id.is_(None))
     for origin in connection.execute(empty.where(~origins.c.is_folder)).all():
         if request.mentioned_in(Path(origin.path).name):
             connection.execute(origins.delete().where(origins.c.id == origin.id))

@@ -1,4 +1,7 @@
-"""A workspace's database and files: checking them, carrying their rows, and putting them in place."""
+"""A workspace's database and files: checking them, carrying their rows, and putting them in place.
+
+Carrying rows between databases. The tables come from the metadata, so a new one is carried too.
+"""
 
 import hashlib
 import os
@@ -19,20 +22,14 @@ from sqlalchemy import ColumnElement, Connection, LargeBinary, Table, func, insp
 
 from legajo.config import SETTINGS_FILE
 from legajo.core.files import FoundFile, is_skipped, on_disk, walk
-from legajo.core.notices import notify
 from legajo.core.text import decode
-from legajo.errors import ConfigError, InvalidInput, StorageError, UnreadableDocument
+from legajo.errors import ConfigError, InvalidInput, StorageError, UnreadableDocument, notify
 from legajo.memory.notes import MAX_NOTE_CHARS, NOTE_SUFFIXES
-from legajo.storage import staging
+from legajo.storage import transaction
 from legajo.storage.database import Database, SqliteDatabase
 from legajo.storage.schema import renew_identity
-from legajo.storage.tables import metadata
-from legajo.storage.tables.core import changes, facts
-from legajo.storage.tables.knowledge import documents, origins
-from legajo.storage.tables.memory import notes
+from legajo.storage.tables import changes, documents, facts, metadata, notes, origins
 from legajo.upkeep.texts import INDEXED
-
-# Carrying rows between databases. The tables come from the metadata, so a new one is carried too.
 
 Values = dict[str, Any]
 TRANSIENT = frozenset({"changes", "logins", "replies"})
@@ -40,6 +37,13 @@ CARRIED = [table for table in metadata.sorted_tables if table.name not in TRANSI
 """Each after those that it points to."""
 _ROWS_TO_A_BATCH = 1000
 _UPLOADS_TO_A_BATCH = 20
+
+DATABASE_FILE = "legajo.db"
+REPLACED_FOLDER = ".replaced"
+SCRATCH_PREFIX = ".legajo-"
+_SCRATCH_LOCK, _SCRATCH_LOCKED = ".lock", ".locked"
+
+_DATABASE_LINE = re.compile(r"""^[ \t]*["']?database["']?[ \t]*=.*\n?""", re.MULTILINE)
 
 
 def stream(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> Iterator[Values]:
@@ -147,14 +151,6 @@ def _batch_size(table: Table) -> int:
     return _UPLOADS_TO_A_BATCH if any(isinstance(column.type, LargeBinary) for column in table.c) else _ROWS_TO_A_BATCH
 
 
-# A workspace's database and files, and putting the files in step with records that were replaced.
-
-DATABASE_FILE = "legajo.db"
-REPLACED_FOLDER = ".replaced"
-SCRATCH_PREFIX = ".legajo-"
-_SCRATCH_LOCK, _SCRATCH_LOCKED = ".lock", ".locked"
-
-
 @dataclass(frozen=True)
 class Place:
     root: Path
@@ -217,11 +213,11 @@ def replacing_records(place: Place) -> Iterator[Connection]:
     with writing_to(place.root):
         try:
             with place.database.write() as connection:
-                staging.finish(connection, place.root, place.notes_folder)
+                transaction.finish_staged(connection, place.root, place.notes_folder)
                 yield connection
         finally:
             if place.is_live:
-                staging.settle(place.database, place.root, place.notes_folder)
+                transaction.settle_staged(place.database, place.root, place.notes_folder)
 
 
 def stage_files(
@@ -236,7 +232,7 @@ def stage_files(
             yield name, content
 
     folder = place.notes_folder
-    staging.stage(connection, place.root, folder, files(folder) if folder else (), settings)
+    transaction.stage_files(connection, place.root, folder, files(folder) if folder else (), settings)
 
 
 @contextmanager
@@ -287,9 +283,6 @@ def refuse_to_overwrite(path: Path) -> None:
         raise InvalidInput(f"{path} exists already. Give another name, or remove it first.")
 
 
-# Whether a database is whole.
-
-
 def damage(database: Database) -> list[str]:
     """What SQLite finds wrong with its file. PostgreSQL looks after its own."""
     if not isinstance(database, SqliteDatabase):
@@ -309,11 +302,6 @@ def missing_parts(database: Database) -> list[str]:
         absent = set(metadata.tables[name].c.keys()) - {column["name"] for column in found[name]}
         faults += [f"the column {name}.{column} is missing" for column in sorted(absent)]
     return faults
-
-
-# Carrying `legajo.toml` without its `database`, which holds a password and belongs to one place.
-
-_DATABASE_LINE = re.compile(r"""^[ \t]*["']?database["']?[ \t]*=.*\n?""", re.MULTILINE)
 
 
 def portable(root: Path) -> str | None:

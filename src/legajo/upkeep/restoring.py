@@ -1,34 +1,37 @@
-"""Making a workspace hold what a backup, an export or another workspace holds."""
+"""Making a workspace hold what a backup, an export or another workspace holds, and what outlives that."""
 
 import codecs
+import json
 import zipfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Self
 from uuid import uuid4
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, Table, exc, select
 
 from legajo.config import describe_invalid
-from legajo.core.access import Scope
-from legajo.core.notices import notify
+from legajo.core.access import Caller, Scope
+from legajo.core.files import replace_file
 from legajo.documents import catalogue
-from legajo.errors import Conflict, InvalidInput, LimitExceeded
+from legajo.errors import Conflict, InvalidInput, LimitExceeded, notify
 from legajo.learning import AUTHOR
 from legajo.memory import decisions, events, lessons, notes, playbooks
 from legajo.memory.notebook import Notebook
-from legajo.storage import schema
-from legajo.storage.tables import knowledge, memory, tasks
-from legajo.storage.tables.core import facts
-from legajo.storage.tables.knowledge import origins
+from legajo.storage import schema, tables
+from legajo.storage.tables import bases, documents, facts, keys, origins, tombstones
+from legajo.storage.tombstones import NameDigest, file_key
 from legajo.storage.transaction import Transaction, batches, set_fact
 from legajo.tasks import store
-from legajo.upkeep import backup, safeguards, upgrades
+from legajo.upkeep import Copy, backup, forgetting, texts, upgrades
 from legajo.upkeep.backup import Entry
-from legajo.upkeep.export import EXPORTED, file_name, row_of
+from legajo.upkeep.export import EXPORTED, file_name, line_of, row_of
 from legajo.upkeep.forgetting import UNSCRUBBED
 from legajo.upkeep.place import (
     REPLACED_FOLDER,
@@ -44,14 +47,106 @@ from legajo.upkeep.place import (
     replacing_records,
     settle,
     stage_files,
+    stream,
+    writing_to,
 )
-from legajo.upkeep.results import Copy
-from legajo.upkeep.safeguards import Safeguards
 
-# Reading an export into an empty workspace, all of it or none.
+SAFEGUARDS_FILE = ".safeguards.json"
+"""A folder workspace's second copy of them, since a restore is needed most when the database cannot be read."""
 
 MAX_LINE_BYTES = 1_000_000_000
 _RECORDS_TO_A_CHECK = 200
+
+
+@dataclass(frozen=True)
+class Safeguards:
+    """The rows of a workspace's keys and tombstones."""
+
+    keys: list[Values]
+    tombstones: list[Values]
+
+    @classmethod
+    def of(cls, connection: Connection, place: Place) -> Self:
+        """Read them from the database or, if that has none, as after it was lost, from the second copy."""
+        stored = [list(stream(connection, table)) for table in (keys, tombstones)]
+        if place.notes_folder and not any(stored):
+            with suppress(FileNotFoundError, json.JSONDecodeError, ValidationError):
+                saved = json.loads((place.root / SAFEGUARDS_FILE).read_bytes())
+                stored = [[row_of(table, line.encode()) for line in saved[table.name]] for table in (keys, tombstones)]
+        return cls(*stored)
+
+    def keep_keys(self, tx: Transaction, *, live: bool) -> None:
+        """Put the keys among records that replaced theirs. Without `live`, those that the records lack are revoked.
+
+        Even a revoked key makes a server ask for one.
+        """
+        connection = tx.connection
+        incoming = {row.digest: row for row in connection.execute(select(keys))}
+        for key in self.keys:
+            if (same := incoming.get(key["digest"])) is not None:
+                revoked_at = same.revoked_at or key["revoked_at"]
+                connection.execute(keys.update().filter_by(id=same.id).values(revoked_at=revoked_at))
+                continue
+            revoked_at = key["revoked_at"] or (None if live else tx.now)
+            if revoked_at is None:  # two keys in use cannot share a name
+                namesake = keys.update().filter_by(name=key["name"], revoked_at=None)
+                connection.execute(namesake.values(revoked_at=tx.now))
+            values = {name: value for name, value in key.items() if name != "id"}
+            connection.execute(keys.insert(), values | {"revoked_at": revoked_at})
+
+    def forget_again(self, tx: Transaction, place: Place) -> int | None:
+        """Forget, in records that were just put in, what was forgotten after they were copied.
+
+        Returns how many records went, or None if nothing has been forgotten since.
+        """
+        connection = tx.connection
+        present = set(connection.scalars(select(tombstones.c.uuid)))
+        newer = [row for row in self.tombstones if row["uuid"] not in present]
+        if not newer:
+            return None
+        # The notes' files are still those of the records that were replaced.
+        place = Place(place.root, place.database, None)
+        refs = _marked(connection, {row["key"] for row in newer})
+        gone = forgetting.forget(tx, place, forgetting.Request(Caller(tx.author), refs)).refs
+        for row in newer:
+            if row["key"] == forgetting.NAME_KEY:
+                caller = Caller(tx.author, departments=row["departments"], bases=row["bases"])
+                name = NameDigest(row["name"], row["name_words"])
+                named = _mentioning(connection, caller, name)
+                gone += forgetting.forget(tx, place, forgetting.Request(caller, named, name)).refs
+        insert(connection, tombstones, newer)
+        return len(gone)
+
+
+def save_safeguards(place: Place) -> None:
+    """Bring the second copy up to date. Call it after a write that changed the keys or the tombstones."""
+    if place.notes_folder is None:
+        return
+    with writing_to(place.root), place.database.write() as connection:
+        lines = {
+            table.name: [line_of(table, row).decode() for row in stream(connection, table)]
+            for table in (keys, tombstones)
+        }
+        if any(lines.values()):
+            replace_file(place.root / SAFEGUARDS_FILE, json.dumps(lines).encode())
+
+
+def _marked(connection: Connection, marks: set[str]) -> list[str]:
+    ids = defaultdict(set)
+    for kind, table in texts.INDEXED.items():
+        stored = connection.execute(select(table.c.id, table.c.uuid))
+        ids[kind] = {row.id for row in stored if forgetting.record_key(row.uuid) in marks}
+    # A file that was removed and added again between the backup and the forgetting has another UUID.
+    files = connection.execute(select(documents.c.id, documents.c.digest, bases.c.name).join(bases))
+    ids["document"] |= {row.id for row in files if file_key(row.name, row.digest) in marks}
+    return [item.ref for item in texts.items_in_scope(connection, Scope()) if item.id in ids[item.kind]]
+
+
+def _mentioning(connection: Connection, caller: Caller, name: NameDigest) -> list[str]:
+    """Only the records that the caller could have forgotten."""
+    seen = texts.items_in_scope(connection, caller.scope())
+    own = {item.ref for item in seen if caller.owns(item.department)}
+    return [mention.ref for mention in texts.find(connection, caller.scope(), name) if mention.ref in own]
 
 
 def read(path: Path, place: Place) -> Copy:
@@ -70,7 +165,7 @@ def read(path: Path, place: Place) -> Copy:
             upgrades.finish(connection)
         keep_unreachable(connection, place.root)
         stage_files(connection, place)
-    safeguards.save(place)
+    save_safeguards(place)
     return Copy(target=place.label, counts=counts)
 
 
@@ -132,7 +227,7 @@ def _read_back(connection: Connection, path: Path, place: Place) -> None:
     def ids(table: Table) -> list[int]:
         return list(connection.scalars(select(table.c.id)))
 
-    for name in connection.scalars(select(memory.notes.c.name)).all():
+    for name in connection.scalars(select(tables.notes.c.name)).all():
         inside(place.notes_folder or place.root, name)
         if not name.lower().endswith(notes.NOTE_SUFFIXES):
             raise InvalidInput(f'The note "{name[:200]}" must end in .md. Nothing was imported.')
@@ -140,20 +235,17 @@ def _read_back(connection: Connection, path: Path, place: Place) -> None:
         playbooks.ranked(connection, Scope())
         lessons.surest(connection, Scope())
         decisions.newest(connection, Scope())
-        for batch in batches(ids(memory.events)):
-            events.newest(connection, Scope(), memory.events.c.id.in_(batch))
-        for batch in batches(ids(knowledge.documents), _RECORDS_TO_A_CHECK):
-            catalogue.listed(connection, Scope(), knowledge.documents.c.id.in_(batch))
+        for batch in batches(ids(tables.events)):
+            events.newest(connection, Scope(), tables.events.c.id.in_(batch))
+        for batch in batches(ids(tables.documents), _RECORDS_TO_A_CHECK):
+            catalogue.listed(connection, Scope(), tables.documents.c.id.in_(batch))
             catalogue.contents(connection, batch)
-        for task_id in ids(tasks.tasks):
+        for task_id in ids(tables.tasks):
             store.get(connection, Scope(), task_id)
     except ValidationError as error:
         raise backup.damaged(path, "export", f"in a {error.title}, {describe_invalid(error)[:-1]}") from None
     except (TypeError, ValueError, LookupError) as error:
         raise backup.damaged(path, "export", f"a record has the wrong shape ({error})") from error
-
-
-# Making one workspace hold what another holds, as `restore` and `migrate` do.
 
 
 def fill(
@@ -197,7 +289,7 @@ def fill(
             connection.execute(facts.delete().filter_by(name=UNSCRUBBED))
     if forgotten:
         notify(f"Records of the copy that have been forgotten here were left out: {forgotten:,}.")
-    safeguards.save(target)
+    save_safeguards(target)
     return Copy(target=target.label, counts=counts, replaced=str(kept) if kept else None)
 
 

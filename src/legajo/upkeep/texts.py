@@ -18,15 +18,21 @@ from legajo.errors import InvalidInput
 from legajo.memory import notes
 from legajo.memory.kinds import KINDS
 from legajo.memory.kinds import TABLES as MEMORIES
-from legajo.storage.tables.core import agents, answered, history, unanswered
-from legajo.storage.tables.knowledge import bases, documents
-from legajo.storage.tables.memory import events
-from legajo.storage.tables.tasks import attempts, credit, tasks
+from legajo.storage.tables import (
+    agents,
+    answered,
+    attempts,
+    bases,
+    credit,
+    documents,
+    events,
+    history,
+    tasks,
+    unanswered,
+)
 from legajo.storage.tombstones import NameDigest, name_digest
 from legajo.storage.transaction import AnyRow, batches, within
-from legajo.upkeep.results import Mention
-
-# The kinds of record that a ref can name, and the tables that they are kept in.
+from legajo.upkeep import Mention
 
 INDEXED: dict[str, Table] = {**MEMORIES, "task": tasks, "document": documents}
 QUESTIONS: dict[str, Table] = {"answered": answered, "unanswered": unanswered}
@@ -37,6 +43,34 @@ _NAMES: dict[str, ColumnElement[str]] = {
 }
 _MAX_IN_FOCUS = 5000
 Key = tuple[str, int]
+
+# Whatever is not listed counts as text, so a column added later is searched too.
+_BOOKKEEPING = frozenset(
+    {"uuid", "author", "updated_by", "agent", "department", "model", "signature", "digest", "wording_key", "standing"}
+    | {"settled_by", "flag_cause", "rules"}
+    | {"superseded_by", "links", "sources", "playbook", "playbooks", "credited", "used", "bases", "brief"}
+    | {"headings", "pages", "upload", "error"}
+)
+QUOTING = frozenset(
+    {"lesson_evidence.text", "playbooks.flag", "lessons.flag", "attempts.output", "attempts.findings"}
+    | {"evidence", "counter_evidence", "flag"}
+)
+"""The columns, and their fields in history, whose text is often taken from elsewhere or shared by many records."""
+_ROWS_TO_A_READ = 100
+
+FORGOTTEN = "[forgotten]"
+MIN_WORDS = 4
+"""A shorter text could have been written twice by chance."""
+MIN_LINE_WORDS = 6
+# Past this, a text is recognised by its lines, and a line by its stretches.
+_MAX_WORDS = 60
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
+
+_MENTIONS_WORD = re.compile(r"[^\W_]+")
+# A letter or digit of a script that puts spaces between its words.
+_SPACED = r"[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
+_CONTEXT_CHARS = 60
+_PROSE_FIELDS = ("description", "persona")
 
 
 @dataclass(frozen=True)
@@ -87,23 +121,6 @@ def _listing(kind: str, scope: Scope) -> Select[int, str, str]:
     visible = named.add_columns(table.c.department).where(seen)
     # A question with no department was asked by someone who sees everything, so it may be about anything.
     return visible.where(table.c.department != "") if kind in QUESTIONS and scope.departments is not None else visible
-
-
-# The text that each record holds: in its row, in the rows that belong to it, and in its history.
-
-# Whatever is not listed counts as text, so a column added later is searched too.
-_BOOKKEEPING = frozenset(
-    {"uuid", "author", "updated_by", "agent", "department", "model", "signature", "digest", "wording_key", "standing"}
-    | {"settled_by", "flag_cause", "rules"}
-    | {"superseded_by", "links", "sources", "playbook", "playbooks", "credited", "used", "bases", "brief"}
-    | {"headings", "pages", "upload", "error"}
-)
-QUOTING = frozenset(
-    {"lesson_evidence.text", "playbooks.flag", "lessons.flag", "attempts.output", "attempts.findings"}
-    | {"evidence", "counter_evidence", "flag"}
-)
-"""The columns, and their fields in history, whose text is often taken from elsewhere or shared by many records."""
-_ROWS_TO_A_READ = 100
 
 
 def strings(value: Any) -> Iterator[str]:
@@ -161,15 +178,6 @@ def _read(
             yield from found
 
 
-# Recognising copies of a text inside other texts, in time that does not grow with the number of texts sought.
-
-FORGOTTEN = "[forgotten]"
-MIN_WORDS = 4
-"""A shorter text could have been written twice by chance."""
-MIN_LINE_WORDS = 6
-# Past this, a text is recognised by its lines, and a line by its stretches.
-_MAX_WORDS = 60
-_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+")
 Words = tuple[str, ...]
 
 
@@ -222,15 +230,6 @@ class Quotes:
 
 def _words(text: str) -> Words:
     return tuple(map(str.lower, _WORD.findall(text)))
-
-
-# Finding the records that mention a name.
-
-_MENTIONS_WORD = re.compile(r"[^\W_]+")
-# A letter or digit of a script that puts spaces between its words.
-_SPACED = r"[^\W_\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]"
-_CONTEXT_CHARS = 60
-_PROSE_FIELDS = ("description", "persona")
 
 
 class Name:

@@ -13,23 +13,133 @@ from legajo.brief.page import BriefItem, restored, stored, without
 from legajo.core.access import Scope
 from legajo.core.records import ids_of, kind_of, ref_of
 from legajo.core.text import one_line
+from legajo.learning import contests, corrections, rules
 from legajo.memory.events import FROM_A_TURN, USER_MESSAGE
-from legajo.storage.tables import memory
-from legajo.storage.tables.core import answered, history, unanswered
-from legajo.storage.tables.memory import events, lesson_evidence, lessons, playbook_versions
-from legajo.storage.tables.tasks import attempts, instructions, tasks
-from legajo.storage.transaction import AnyRow, batches, within
-from legajo.tasks import erasure
-from legajo.upkeep import texts
-from legajo.upkeep.results import Mention
+from legajo.storage import tables
+from legajo.storage.tables import (
+    answered,
+    attempts,
+    credit,
+    events,
+    history,
+    instructions,
+    lesson_evidence,
+    lessons,
+    playbook_versions,
+    tasks,
+    unanswered,
+)
+from legajo.storage.transaction import AnyRow, Transaction, batches, within
+from legajo.upkeep import Mention, texts
 from legajo.upkeep.texts import FORGOTTEN, MIN_WORDS, Focus, Item, Key, Quotes, Words
 
-# What Legajo made out of a record, and so goes with it: events of tasks, folded repeats, lessons and steps.
+_TASKS_TO_A_READ = 500
 
 _NUMBERED_REF = re.compile(r"\b(?:event|decision|lesson|task|instruction):\d+")
 _NAMED_REF = re.compile(r"\b(?:note|playbook|document):")
 # Quotations are cut at a boundary past 150 characters, so this much of one is always there.
 _OPENING_CHARS = 140
+
+NO_SUCCESSOR = "forgotten"
+"""Takes the place of a forgotten ref in `superseded_by`, so that what it superseded does not hold again."""
+_ROWS_TO_A_PAGE = 500
+
+
+def scrub_refs(tx: Transaction, refs: Collection[str], among: Sequence[int] | None = None) -> None:
+    """Drop the refs from conflicts and credit, and from every task or only from those `among`."""
+    gone = frozenset(refs)
+    rules.drop(tx, gone, reinstate=False)
+    for batch in batches(sorted(gone)):
+        tx.connection.execute(credit.delete().where(credit.c.ref.in_(batch)))
+    scrub_tasks(tx, gone, among)
+
+
+def scrub_tasks(tx: Transaction, refs: Collection[str], among: Sequence[int] | None = None) -> None:
+    """Drop the refs, and the text that came with them, from stored briefs and attempts."""
+    gone = frozenset(refs)
+    for task in _citing_tasks(tx.connection, gone, among):
+        _scrub_task(tx, task, gone)
+    for attempt in _citing_attempts(tx.connection, gone, among):
+        this = attempts.update().where(attempts.c.task_id == attempt.task_id, attempts.c.number == attempt.number)
+        tx.connection.execute(this.values(used=[ref for ref in attempt.used if ref not in gone]))
+
+
+def tasks_citing(connection: Connection, refs: Collection[str]) -> list[int]:
+    """Return the tasks that `scrub_tasks` would change."""
+    gone = frozenset(refs)
+    found = {task.id for task in _citing_tasks(connection, gone, None)}
+    return sorted(found | {attempt.task_id for attempt in _citing_attempts(connection, gone, None)})
+
+
+def tasks_told_by(connection: Connection, event_ids: Sequence[int]) -> list[int]:
+    """The tasks whose outcomes these events are. Each has its event's words, so the two are forgotten together."""
+    return [
+        task_id
+        for batch in batches(event_ids)
+        for task_id in connection.scalars(select(tasks.c.id).where(tasks.c.outcome_event.in_(batch)))
+    ]
+
+
+def erase_tasks(tx: Transaction, ids: Sequence[int], among: Sequence[int] | None = None) -> list[str]:
+    """Delete tasks with their attempts, history, events and the credit that they gave. Returns the refs erased."""
+    task_ids, event_ids, taught = [], set(), []
+    for batch in batches(ids):
+        columns = select(tasks.c.id, tasks.c.credited, tasks.c.failure_events)
+        for task in tx.connection.execute(columns.where(tasks.c.id.in_(batch))).all():
+            contests.withdraw(tx.connection, task.id, task.credited)
+            corrections.withdraw_outcome(tx, task.id)
+            task_ids.append(task.id)
+            event_ids.update(task.failure_events)
+        said = select(instructions.c.id).where(instructions.c.task_id.in_(batch))
+        taught += corrections.withdraw(tx, tx.connection.scalars(said).all(), reinstate=False)
+        # History also knows the events of outcomes that were later corrected.
+        outcomes = select(history.c.after["outcome_event"].as_integer())
+        event_ids.update(tx.connection.scalars(outcomes.where(history.c.kind == "task", history.c.item_id.in_(batch))))
+    existing = [
+        event_id
+        for batch in batches(sorted(filter(None, event_ids)))
+        for event_id in tx.connection.scalars(select(events.c.id).where(events.c.id.in_(batch)))
+    ]
+    tx.erase("task", tasks, task_ids)
+    tx.erase("event", events, existing)
+    erased = [*(f"task:{task_id}" for task_id in task_ids), *(f"event:{event_id}" for event_id in existing), *taught]
+    scrub_refs(tx, erased, among)
+    return erased
+
+
+def _citing_tasks(connection: Connection, gone: frozenset[str], among: Sequence[int] | None) -> Iterator[AnyRow]:
+    columns = select(tasks.c.id, tasks.c.brief, tasks.c.playbook, tasks.c.credited, tasks.c.rules)
+    for ids in batches(connection.scalars(select(tasks.c.id)).all() if among is None else among, _TASKS_TO_A_READ):
+        for task in connection.execute(columns.where(tasks.c.id.in_(ids))).all():
+            if _brief_cites(task, gone) or not gone.isdisjoint([task.playbook, *task.credited, *(task.rules or ())]):
+                yield task
+
+
+def _citing_attempts(connection: Connection, gone: frozenset[str], among: Sequence[int] | None) -> list[AnyRow]:
+    named = select(attempts.c.task_id, attempts.c.number, attempts.c.used).where(attempts.c.used.is_not(None))
+    found = connection.execute(named if among is None else named.where(attempts.c.task_id.in_(among)))
+    return [attempt for attempt in found if not gone.isdisjoint(attempt.used)]
+
+
+def _brief_cites(task: AnyRow, gone: frozenset[str]) -> bool:
+    entries = (*task.brief["items"], *task.brief.get("left_out", ())) if task.brief else ()
+    return any(each["ref"] in gone or each.get("by") in gone for each in entries)
+
+
+def _scrub_task(tx: Transaction, task: AnyRow, gone: frozenset[str]) -> None:
+    values: dict[str, Any] = {}
+    if _brief_cites(task, gone):
+        values["brief"] = stored(without(restored(task.brief), lambda item: item.ref in gone))
+    if task.playbook in gone:
+        values |= {"playbook": None, "playbook_version": None}
+    if not gone.isdisjoint(task.credited):
+        values["credited"] = {ref: helped for ref, helped in task.credited.items() if ref not in gone}
+    if not gone.isdisjoint(task.rules or ()):
+        values["rules"] = [ref for ref in task.rules if ref not in gone]
+    if values:
+        tx.connection.execute(tasks.update().where(tasks.c.id == task.id).values(values))
+    if "credited" in values:  # the index links a task to what helped it
+        tx.touch("task", [task.id])
 
 
 class Refs:
@@ -93,7 +203,7 @@ def steps_from(connection: Connection, gone: Collection[Item]) -> dict[int, set[
 
 
 def _tasks_of_events(connection: Connection, gone: Collection[Item]) -> Iterator[str]:
-    for task_id in erasure.tasks_told_by(connection, [item.id for item in gone if item.kind == "event"]):
+    for task_id in tasks_told_by(connection, [item.id for item in gone if item.kind == "event"]):
         yield f"task:{task_id}"
 
 
@@ -194,13 +304,6 @@ def _opening(text: str) -> str:
     return one_line(text)[:_OPENING_CHARS]
 
 
-# Removing what forgotten records have left in those that stay.
-
-NO_SUCCESSOR = "forgotten"
-"""Takes the place of a forgotten ref in `superseded_by`, so that what it superseded does not hold again."""
-_ROWS_TO_A_PAGE = 500
-
-
 class Traces:
     """Pointers are removed from every record in `focus`, and copies of text from those that are also `in_reach`.
 
@@ -223,7 +326,7 @@ class Traces:
         self.changed: set[Key] = set()
 
     def drop_steps(self, steps: Mapping[int, Collection[str]]) -> None:
-        table = memory.playbook_versions
+        table = tables.playbook_versions
         for version in self._rows(table, table.c.steps, table.c.sources):
             key = "playbook", version.playbook_id
             self._dropped[key].update(steps.get(version.playbook_id, ()))
@@ -252,16 +355,16 @@ class Traces:
                 if row.superseded_by in self._refs.all:
                     self._change((kind, row.id), table, row, superseded_by=NO_SUCCESSOR)
         for event in self._rows(
-            memory.events, memory.events.c.links, among=self._focus.has("event", memory.events.c.id)
+            tables.events, tables.events.c.links, among=self._focus.has("event", tables.events.c.id)
         ):
-            self._change(("event", event.id), memory.events, event, links=self._unlinked(event.links))
-        table = memory.decisions
+            self._change(("event", event.id), tables.events, event, links=self._unlinked(event.links))
+        table = tables.decisions
         for row in self._rows(table, table.c.lessons, table.c.playbooks):
             lessons = [lesson_id for lesson_id in row.lessons if lesson_id not in lesson_ids]
             self._change(("decision", row.id), table, row, lessons=lessons, playbooks=self._unlinked(row.playbooks))
 
     def drop_quotations(self) -> None:
-        evidence = memory.lesson_evidence
+        evidence = tables.lesson_evidence
         for entry in self._rows(evidence, evidence.c.lesson_id, evidence.c.text):
             if self._cites(key := ("lesson", entry.lesson_id), entry.text):
                 self._delete(evidence, entry.id)
@@ -269,9 +372,9 @@ class Traces:
                 if kind_of(entry.text) != "task" or len(entry.text.split()) != 2:
                     self._dropped[key].add(entry.text)
                 self.changed.add(key)
-        for playbook in self._rows(memory.playbooks, memory.playbooks.c.flag):
+        for playbook in self._rows(tables.playbooks, tables.playbooks.c.flag):
             if playbook.flag and self._cites(key := ("playbook", playbook.id), playbook.flag):
-                self._change(key, memory.playbooks, playbook, flag=None, flag_cause=None)
+                self._change(key, tables.playbooks, playbook, flag=None, flag_cause=None)
         among = self._focus.has("task", attempts.c.task_id)
         for attempt in self._rows(attempts, attempts.c.output, attempts.c.findings, among=among):
             key = "task", attempt.task_id

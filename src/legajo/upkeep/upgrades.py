@@ -15,12 +15,9 @@ from legajo.learning.reviews import event_key, meaning_key
 from legajo.memory import events, instructions, lessons
 from legajo.memory.history import Located, locate, takeover
 from legajo.memory.kinds import TABLES
-from legajo.storage import tombstones
+from legajo.storage import tables, tombstones
 from legajo.storage.schema import AWAITS_UPGRADE
-from legajo.storage.tables import memory
-from legajo.storage.tables.core import facts, history
-from legajo.storage.tables.knowledge import bases, forgotten_documents
-from legajo.storage.tables.tasks import attempts, tasks
+from legajo.storage.tables import attempts, bases, facts, forgotten_documents, history, tasks
 from legajo.storage.transaction import Transaction, get_fact
 from legajo.tasks.outcomes import MAX_EVENT_CHARS, SIGNIFICANCE
 from legajo.tasks.store import SUCCESS_EVENT
@@ -42,16 +39,16 @@ def finish(connection: Connection) -> None:
 
 
 def _from_format_1(tx: Transaction) -> None:
-    connection, event, lesson = tx.connection, memory.events.c, memory.lessons.c
+    connection, event, lesson = tx.connection, tables.events.c, tables.lessons.c
     _lessons_and_flags(tx)
     _unfold(tx)
     _date_takeovers(tx)
     _restore_outcomes(tx)
     mended = event.resolution.startswith(_MENDED_IN_FORMAT_1)
-    connection.execute(memory.events.update().where(mended).values(settled_by="attempt"))
+    connection.execute(tables.events.update().where(mended).values(settled_by="attempt"))
     # The `remember` tool was the one writer that gave no evidence, and nothing else tells its lessons apart.
-    has_evidence = select(memory.lesson_evidence).filter_by(lesson_id=lesson.id).exists()
-    connection.execute(memory.lessons.update().where(~has_evidence).values(reviewed=False))
+    has_evidence = select(tables.lesson_evidence).filter_by(lesson_id=lesson.id).exists()
+    connection.execute(tables.lessons.update().where(~has_evidence).values(reviewed=False))
     connection.execute(tasks.update().where(tasks.c.brief.is_(None)).values(recorded=True))
     connection.execute(tasks.update().where(tasks.c.recorded, tasks.c.seconds == 0).values(seconds=None))
     columns = (column for column in tasks.c if column is not tasks.c.brief)
@@ -59,7 +56,7 @@ def _from_format_1(tx: Transaction) -> None:
     corrected = select(history.c.item_id).filter_by(kind="task", action="corrected")
     looked_at = set(connection.scalars(corrected))
     for task in connection.execute(finished.order_by(tasks.c.finished_at, tasks.c.id)).all():
-        own = select(memory.events).where(event.id.in_([*task.failure_events, task.outcome_event]))
+        own = select(tables.events).where(event.id.in_([*task.failure_events, task.outcome_event]))
         logged = {row.id: row for row in connection.execute(own)}
         outcome = logged.get(task.outcome_event)
         # Resolving the outcome's event was a second way to correct a task.
@@ -80,7 +77,7 @@ def _from_format_1(tx: Transaction) -> None:
         if resolution:
             settled = [row.id for row in logged.values() if row.resolution in (resolution, task.resolution)]
             same = event.id.in_(settled), event.resolution.is_not(None)
-            connection.execute(memory.events.update().where(*same).values(settled_by="correction"))
+            connection.execute(tables.events.update().where(*same).values(settled_by="correction"))
             output = connection.scalar(select(attempts.c.output).filter_by(task_id=task.id, number=task.attempt_count))
             texts = instructions.given_by(resolution, output, solved=task.success and task.recorded)
             # A withdrawn outcome must not leave a lesson, which would outlive it.
@@ -88,19 +85,19 @@ def _from_format_1(tx: Transaction) -> None:
                 corrections.record(tx, task.id, task.department, texts, reviewed=reviewed, at=task.finished_at)
     for kind, table in (
         ("task", tasks),
-        ("event", memory.events),
-        ("lesson", memory.lessons),
-        ("playbook", memory.playbooks),
+        ("event", tables.events),
+        ("lesson", tables.lessons),
+        ("playbook", tables.playbooks),
     ):
         tx.touch(kind, connection.scalars(select(table.c.id)).all())
 
 
 def _lessons_and_flags(tx: Transaction) -> None:
     """Format 1 compared lessons without their accents, and knew a flag's cause and a review only by their words."""
-    connection, evidence, journal = tx.connection, memory.lesson_evidence, memory.decisions
+    connection, evidence, journal = tx.connection, tables.lesson_evidence, tables.decisions
     wordings = {}
-    for row in connection.execute(select(memory.lessons)).all():
-        connection.execute(memory.lessons.update().filter_by(id=row.id).values(key=lessons.key_of(row.lesson, None)))
+    for row in connection.execute(select(tables.lessons)).all():
+        connection.execute(tables.lessons.update().filter_by(id=row.id).values(key=lessons.key_of(row.lesson, None)))
         wordings[row.id] = None if row.superseded_by else row.lesson
     for row in connection.execute(select(evidence).order_by(evidence.c.id)).all():
         review = _REVIEW_IN_FORMAT_1.match(row.text)
@@ -110,7 +107,7 @@ def _lessons_and_flags(tx: Transaction) -> None:
             decision = connection.execute(select(journal).filter_by(id=int(review[2]))).first()
             if decision and not (decision.lessons or decision.playbooks):
                 connection.execute(journal.update().filter_by(id=decision.id).values(proposal=row.lesson_id, version=1))
-    for table in (memory.lessons, memory.playbooks):
+    for table in (tables.lessons, tables.playbooks):
         for row in connection.execute(select(table.c.id, table.c.flag).where(table.c.flag.is_not(None))).all():
             review = _REVIEW_IN_FORMAT_1.match(row.flag)
             causes = (cause for opening, cause in _FLAGS_IN_FORMAT_1.items() if row.flag.startswith(opening))
@@ -120,7 +117,7 @@ def _lessons_and_flags(tx: Transaction) -> None:
 
 def _unfold(tx: Transaction) -> None:
     """Format 1 folded things that differ. Those that today's rule would keep apart hold again."""
-    for kind, table in (("event", memory.events), ("lesson", memory.lessons)):
+    for kind, table in (("event", tables.events), ("lesson", tables.lessons)):
         folded = select(history.c.item_id, history.c.after).filter_by(kind=kind, action="folded")
         heirs = {item_id: after["superseded_by"] for item_id, after in tx.connection.execute(folded)}
         for item_id, heir_ref in sorted(heirs.items()):
@@ -159,7 +156,7 @@ def _date_takeovers(tx: Transaction) -> None:
 
 def _restore_outcomes(tx: Transaction) -> None:
     """Format 1 pruned the events of old successes, and a precedent is withdrawn through its event."""
-    pruned = tasks.c.success, tasks.c.outcome_event.not_in(select(memory.events.c.id))
+    pruned = tasks.c.success, tasks.c.outcome_event.not_in(select(tables.events.c.id))
     columns = select(tasks.c.id, tasks.c.department, tasks.c.description, tasks.c.finished_at)
     for task in tx.connection.execute(columns.where(*pruned)).all():
         fields = SUCCESS_EVENT, task.department, shorten(task.description, MAX_EVENT_CHARS), SIGNIFICANCE[True]

@@ -9,8 +9,8 @@ from legajo.core.files import replace_file, walk
 from legajo.core.text import decode, digest, normalise
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
 from legajo.memory.notes import NOTE_SUFFIXES, Note
+from legajo.upkeep import NoteTransfer
 from legajo.upkeep.place import inside
-from legajo.upkeep.results import NoteTransfer
 
 STATE_FILE = ".legajo-notes.json"
 

@@ -25,7 +25,7 @@ _READERS = {
     **dict.fromkeys([".html", ".htm", ".xhtml"], "html:read_html"),
     **dict.fromkeys([".doc", ".ppt", ".rtf", ".odt", ".odp"], "other_office:read"),
     **dict.fromkeys([".xml", ".xsig"], "labelled:read_xml"),
-    **dict.fromkeys(PICTURES, "ocr:read"),
+    **dict.fromkeys(PICTURES, "pdf:read_pictures"),
     ".pdf": "pdf:read",
     ".docx": "docx:read",
     ".pptx": "slides:read",

@@ -8,14 +8,11 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 
-from legajo.core.extras import install_line
 from legajo.core.text import one_line
 from legajo.documents.outline import find_outline
-from legajo.errors import LimitExceeded
+from legajo.errors import LimitExceeded, install_line
 from legajo.search.feed import Progress
 from legajo.search.markdown import Heading
-
-# What one file may cost. docs/formats.md states the same figures.
 
 MAX_FILE_BYTES = 200 << 20
 MAX_CHARACTERS = 100_000_000
@@ -26,14 +23,6 @@ MAX_EXPANDED_BYTES = 500 << 20
 MAX_PART_BYTES = 100 << 20
 MAX_NESTING = 256
 MAX_FILES_WITHIN_FILES = 8
-
-
-def check_limit(amount: int, limit: int, unit: str) -> None:
-    if amount > limit:
-        raise LimitExceeded(f"The file has more than {limit:,} {unit}. Split it into smaller files.")
-
-
-# What every converter returns, the builder that keeps its offsets right, and how a slow one reports progress.
 
 # Terminal colours, control characters, soft hyphens and what is no character at all.
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]{0,20}m|[\x00-\x08\x0e-\x1f\x7f\xad\ud800-\udfff\ufeff\ufffe\uffff]")
@@ -48,6 +37,11 @@ _PLACEHOLDER_TITLE = re.compile(
 )
 INSTALL_OCR = f"To read scans and pictures with OCR, run: {install_line('ocr')}"
 _LISTENER: ContextVar[tuple[Progress | None, str]] = ContextVar("listener", default=(None, ""))
+
+
+def check_limit(amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise LimitExceeded(f"The file has more than {limit:,} {unit}. Split it into smaller files.")
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from legajo.documents.convert import convert
-from legajo.documents.convert.archive import Archive, Element, attribute, is_on, local_name
 from legajo.documents.convert.converted import MAX_CELLS, Builder, Converted, check_limit
-from legajo.documents.convert.numbering import list_number
+from legajo.documents.convert.office_parts import Archive, Element, attribute, is_on, list_number, local_name
 from legajo.documents.convert.slides import drawing_text, equation_text, symbol_text
 from legajo.documents.convert.tables import across, cell, table_text
 from legajo.errors import LimitExceeded

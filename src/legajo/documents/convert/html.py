@@ -7,7 +7,6 @@ from itertools import islice
 from lxml import etree
 
 from legajo.core.text import decode, one_line
-from legajo.documents.convert.archive import Archive, Element, attribute, resolve, too_deep
 from legajo.documents.convert.converted import (
     MAX_CELLS,
     MAX_NESTING,
@@ -18,11 +17,9 @@ from legajo.documents.convert.converted import (
     clean,
     stated_title,
 )
-from legajo.documents.convert.numbering import list_number
+from legajo.documents.convert.office_parts import Archive, Element, attribute, list_number, resolve, too_deep
 from legajo.documents.convert.tables import across, cell, table_text
 from legajo.errors import UnreadableDocument
-
-# Web pages: the content with its headings, lists and tables, without navigation or scripts.
 
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {"p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "figcaption"}
@@ -47,6 +44,8 @@ _ENDS_THE_PAGE = re.compile(r"<(?:script|title|style|iframe|textarea)\b[^<>]*/>|
 _RAISED_FIGURE = re.compile(r"(?<=\d)(?=<sup\b[^<>]*>(?:<a\b[^<>]*>)?[-−]?\d)", re.IGNORECASE)
 _CHARSET = re.compile(rb"<meta[^<>]+charset *=|<\?xml[^<>]+encoding *=", re.IGNORECASE)
 _MAX_SPAN = 1000
+
+_ENCRYPTION = "META-INF/encryption.xml"
 
 
 def read_html(content: bytes) -> Converted:
@@ -273,11 +272,6 @@ def _pieces(element: Element, between_blocks: str) -> Iterator[str]:
         yield gap + child.get("marker", "")
         yield from _pieces(child, between_blocks)
         yield (gap if child.tag != "br" else "") + (child.tail or "")
-
-
-# EPUB books: their pages in reading order.
-
-_ENCRYPTION = "META-INF/encryption.xml"
 
 
 def read_epub(content: bytes) -> Converted:

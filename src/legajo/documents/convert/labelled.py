@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 from lxml import etree
 
 from legajo.core.text import decode, one_line
-from legajo.documents.convert.archive import Element, local_name, too_deep
 from legajo.documents.convert.converted import MAX_NESTING, MAX_PART_BYTES, Builder, Converted, check_limit
+from legajo.documents.convert.office_parts import Element, local_name, too_deep
 from legajo.errors import UnreadableDocument
 
 Node: TypeAlias = "str | list[tuple[str, Node]]"

@@ -1,4 +1,7 @@
-"""Files that hold other files: mail with its attachments, and ZIP archives."""
+"""Files that hold other files: mail with its attachments, and ZIP archives.
+
+Files that hold other files: a ZIP archive, or mail with its attachments. Each becomes one document.
+"""
 
 import email.policy
 import io
@@ -21,16 +24,37 @@ from legajo import lang
 from legajo.core.files import is_skipped
 from legajo.core.text import decode, one_line, shorten, storable
 from legajo.documents.convert import PICTURES, can_read, convert, documents_among, html, suffix_of
-from legajo.documents.convert import converted as limits
-from legajo.documents.convert.archive import Archive, Element
-from legajo.documents.convert.converted import INSTALL_OCR, Builder, Converted, check_limit, clean, has_ocr
+from legajo.documents.convert.converted import (
+    INSTALL_OCR,
+    MAX_ARCHIVE_ENTRIES,
+    MAX_CHARACTERS,
+    MAX_EXPANDED_BYTES,
+    MAX_FILE_BYTES,
+    MAX_FILES_WITHIN_FILES,
+    Builder,
+    Converted,
+    check_limit,
+    clean,
+    has_ocr,
+)
+from legajo.documents.convert.office_parts import Archive, Element
 from legajo.errors import LimitExceeded, UnreadableDocument
 from legajo.search.markdown import Heading
 
-# Files that hold other files: a ZIP archive, or mail with its attachments. Each becomes one document.
-
 _MAX_REMARK_CHARS = 1000
 _UTF8_NAME = 0x800
+
+_ENCRYPTED = "The message is encrypted or sealed (S/MIME, PGP). Open it, and save its text and attachments."
+_NEXT_MESSAGE = re.compile(rb"^From \S+ +\w{3} \w{3} [^\n]*\d:\d\d[^\n]*\n", re.MULTILINE)
+_ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
+_REPLY = re.compile(r"(?:\[[^\]]*\] *)*(?:re|aw|res|sv)(?:\[\d+\])? ?:", re.IGNORECASE)
+_FORWARD = re.compile(r"(?:\[[^\]]*\] *)*(?:fwd?|rv|reenv\w*|tr|wg|enc) ?:", re.IGNORECASE)
+_QUOTE = re.compile(r"^>.*(?:\n+>.*)*", re.MULTILINE)
+_WHO_WROTE = re.compile(r"^(?:On|El) .*\n?.*(?:wrote|escribió) ?:\s*\Z", re.MULTILINE)
+# Outlook quotes nothing: it repeats the earlier message's headers, and goes on with its text.
+_EARLIER_HEADERS = re.compile(
+    r"^(?:[-_]{5}.*\n+)?\*?(?:From|De):.*\n+\*?(?:Sent|Date|Enviado(?: el)?|Fecha):", re.MULTILINE
+)
 
 
 @dataclass
@@ -52,10 +76,8 @@ def bundling() -> Iterator["Bundle"]:
     token = _spent.set(spent)
     spent.depth += 1
     try:
-        if spent.depth > limits.MAX_FILES_WITHIN_FILES:
-            raise LimitExceeded(
-                f"The file has files within files, more than {limits.MAX_FILES_WITHIN_FILES} deep. Unpack it."
-            )
+        if spent.depth > MAX_FILES_WITHIN_FILES:
+            raise LimitExceeded(f"The file has files within files, more than {MAX_FILES_WITHIN_FILES} deep. Unpack it.")
         yield Bundle(spent)
     finally:
         spent.depth -= 1
@@ -76,7 +98,7 @@ class Bundle:
         if text:
             self._texts.append(text.removesuffix("\n") + "\n\n")
             self._length += len(self._texts[-1])
-            check_limit(self._length, limits.MAX_CHARACTERS, "characters of text")
+            check_limit(self._length, MAX_CHARACTERS, "characters of text")
 
     def part(self, name: str, converted: Converted) -> None:
         name = one_line(clean(name))
@@ -92,8 +114,8 @@ class Bundle:
         """One that cannot be read does not stop the others."""
         self._spent.files += 1
         self._spent.size += max(len(content), _expanded_size(name, content))
-        check_limit(self._spent.files, limits.MAX_ARCHIVE_ENTRIES, "parts")
-        check_limit(self._spent.size, limits.MAX_EXPANDED_BYTES, "bytes once expanded")
+        check_limit(self._spent.files, MAX_ARCHIVE_ENTRIES, "parts")
+        check_limit(self._spent.size, MAX_EXPANDED_BYTES, "bytes once expanded")
         try:
             self.part(name, convert(name, content))
         except UnreadableDocument as error:
@@ -129,7 +151,7 @@ def read_zip(content: bytes) -> Converted:
     with bundling() as bundle:
         for name in names:
             if name in wanted:
-                bundle.file(name, archive.read(entries[name].filename, limits.MAX_FILE_BYTES))
+                bundle.file(name, archive.read(entries[name].filename, MAX_FILE_BYTES))
             elif suffix_of(name) in PICTURES and not has_ocr():
                 bundle.unread(name, INSTALL_OCR)
     return bundle.finish()
@@ -150,21 +172,6 @@ def _name(entry: zipfile.ZipInfo) -> str:
         except UnicodeDecodeError:
             name = raw.decode("cp850")
     return name.replace("\\", "/").removeprefix("./")
-
-
-# Mail: who wrote what to whom and when, with the attachments, and without the history that a reply quotes.
-
-_ENCRYPTED = "The message is encrypted or sealed (S/MIME, PGP). Open it, and save its text and attachments."
-_NEXT_MESSAGE = re.compile(rb"^From \S+ +\w{3} \w{3} [^\n]*\d:\d\d[^\n]*\n", re.MULTILINE)
-_ESCAPED_FROM = re.compile(rb"^>(?=>*From )", re.MULTILINE)
-_REPLY = re.compile(r"(?:\[[^\]]*\] *)*(?:re|aw|res|sv)(?:\[\d+\])? ?:", re.IGNORECASE)
-_FORWARD = re.compile(r"(?:\[[^\]]*\] *)*(?:fwd?|rv|reenv\w*|tr|wg|enc) ?:", re.IGNORECASE)
-_QUOTE = re.compile(r"^>.*(?:\n+>.*)*", re.MULTILINE)
-_WHO_WROTE = re.compile(r"^(?:On|El) .*\n?.*(?:wrote|escribió) ?:\s*\Z", re.MULTILINE)
-# Outlook quotes nothing: it repeats the earlier message's headers, and goes on with its text.
-_EARLIER_HEADERS = re.compile(
-    r"^(?:[-_]{5}.*\n+)?\*?(?:From|De):.*\n+\*?(?:Sent|Date|Enviado(?: el)?|Fecha):", re.MULTILINE
-)
 
 
 @dataclass

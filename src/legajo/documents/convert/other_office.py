@@ -17,9 +17,8 @@ from olefile import OleFileIO
 
 from legajo.core.text import one_line
 from legajo.documents.convert import convert, converted
-from legajo.documents.convert.archive import COMPOUND_FILE, ENCRYPTED, Archive, Element, attribute
 from legajo.documents.convert.converted import Builder, Converted
-from legajo.documents.convert.numbering import list_number
+from legajo.documents.convert.office_parts import COMPOUND_FILE, ENCRYPTED, Archive, Element, attribute, list_number
 from legajo.documents.convert.tables import Spanned, cell, table_text
 from legajo.errors import LimitExceeded, UnreadableDocument
 

@@ -4,12 +4,9 @@ import re
 from collections.abc import Iterator
 from datetime import date, timedelta
 
-from legajo.documents.convert.archive import Archive, Element, attribute, local_name
 from legajo.documents.convert.converted import MAX_PAGES, Builder, Converted, check_limit
-from legajo.documents.convert.numbering import formatted_number, list_number
+from legajo.documents.convert.office_parts import Archive, Element, attribute, formatted_number, list_number, local_name
 from legajo.documents.convert.tables import Spanned, cell, row_line, table_text
-
-# What Word and PowerPoint store alike: text in shapes, charts, diagrams, equations and symbol fonts.
 
 # These fonts draw other signs in the place of letters: "m" in Symbol is µ.
 _SYMBOL_FONTS = {
@@ -26,6 +23,9 @@ _AUTO_NUMBERS = {"alphaLc": "lowerLetter", "alphaUc": "upperLetter", "romanLc": 
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?")
 _DATE_FORMAT = re.compile(r"(?:\[[^\]]*\])?[dmy]+\W.*[dy]", re.IGNORECASE)
 _LAST_DAY = 2_958_465
+
+_TITLES = {"title", "ctrTitle"}
+_FURNITURE = {"sldNum", "dt", "ftr", "hdr", "sldImg"}
 
 
 def symbol_text(text: str, font: str) -> str:
@@ -134,12 +134,6 @@ def _points(series: Element, axis: str) -> dict[str | None, str]:
         # Categories in groups list the innermost first.
         points.setdefault(point.get("idx"), text)
     return points
-
-
-# PowerPoint: each slide is a page under a heading, with its tables, charts, diagrams and speaker's notes.
-
-_TITLES = {"title", "ctrTitle"}
-_FURNITURE = {"sldNum", "dt", "ftr", "hdr", "sldImg"}
 
 
 def read(content: bytes) -> Converted:

@@ -1,4 +1,12 @@
-"""Workbooks: the values that they store, and their sheets as they are shown."""
+"""Workbooks: the values that they store, and their sheets as they are shown.
+
+The values that a workbook stores, for documents and for the importer. calamine allocates a sheet's whole rectangle and
+copies each repeated text, and running out of memory ends the process. So what a workbook would take is measured before
+it is read.
+
+Workbooks as they are shown: each visible sheet is a heading over its tables. `workbook` gives the stored values. How
+they look (formats, what is hidden, comments) is read here, by kind of file.
+"""
 
 import io
 import re
@@ -11,16 +19,6 @@ from typing import NamedTuple
 from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from legajo.documents.convert import html, tables
-from legajo.documents.convert.archive import (
-    COMPOUND_FILE,
-    ENCRYPTED,
-    Archive,
-    Element,
-    attribute,
-    is_on,
-    local_name,
-    refuse_encrypted,
-)
 from legajo.documents.convert.converted import (
     MAX_CELLS,
     MAX_CHARACTERS,
@@ -30,20 +28,34 @@ from legajo.documents.convert.converted import (
     check_limit,
     stated_title,
 )
-from legajo.documents.convert.numbering import formatted_number, plain_number
+from legajo.documents.convert.office_parts import (
+    COMPOUND_FILE,
+    ENCRYPTED,
+    Archive,
+    Element,
+    attribute,
+    formatted_number,
+    is_on,
+    local_name,
+    plain_number,
+    refuse_encrypted,
+)
 from legajo.documents.convert.tables import Spanned, across, cell, is_figure, table_text
 from legajo.errors import InvalidInput, LimitExceeded, UnreadableDocument
-
-# The values that a workbook stores, for documents and for the importer.
-#
-# calamine allocates a sheet's whole rectangle and copies each repeated text, and running out of memory ends the
-# process. So what a workbook would take is measured before it is read.
 
 _FILLED_CELL = re.compile(
     rb"""<(?:\w{1,20}:)?c\s(?:[^<>]{0,200}?\s)?r=["']([A-Za-z]{1,7})(\d{1,10})[^<>]{1,300}(?<!/)>"""
 )
 _SHARED_TEXT = re.compile(rb"""t=["']s["'][^<>]{0,200}>\s{0,200}<(?:\w{1,20}:)?v>(\d{1,10})""")
 _SHARED_END = re.compile(rb"</(?:\w{1,20}:)?si>|<(?:\w{1,20}:)?si/>")
+
+_REFERENCE = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
+_SAMPLE_BYTES = 4096
+# Either may follow a byte-order mark. XML that is no web page, such as Excel 2003's, is neither.
+_WEB_PAGE = re.compile(rb"[\s\x80-\xff]*<(?:!doctype html|html|head|meta|style|body|div|table)\b", re.IGNORECASE)
+_TABBED_TEXT = re.compile(rb"(?![\s\x80-\xff]*<|MIME-)(?=[^\t]*\t)[^\x01-\x08\x0e-\x1f]*")
+# The formats that a file names by number alone. Their currency sign is that of the reader's computer.
+_BUILT_IN = {1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 12: "# ?/?"}
 
 
 @dataclass(frozen=True)
@@ -140,20 +152,9 @@ def column_number(letters: bytes) -> int:
     return number
 
 
-# Workbooks as they are shown: each visible sheet is a heading over its tables.
-#
-# `workbook` gives the stored values. How they look (formats, what is hidden, comments) is read here, by kind of file.
-
 _Rows = list[list[str]]
 _Place = tuple[int, int]
 
-_REFERENCE = re.compile(r"\$?([A-Za-z]{1,3})\$?(\d{1,7})")
-_SAMPLE_BYTES = 4096
-# Either may follow a byte-order mark. XML that is no web page, such as Excel 2003's, is neither.
-_WEB_PAGE = re.compile(rb"[\s\x80-\xff]*<(?:!doctype html|html|head|meta|style|body|div|table)\b", re.IGNORECASE)
-_TABBED_TEXT = re.compile(rb"(?![\s\x80-\xff]*<|MIME-)(?=[^\t]*\t)[^\x01-\x08\x0e-\x1f]*")
-# The formats that a file names by number alone. Their currency sign is that of the reader's computer.
-_BUILT_IN = {1: "0", 2: "0.00", 3: "#,##0", 4: "#,##0.00", 9: "0%", 10: "0.00%", 11: "0.00E+00", 12: "# ?/?"}
 _BUILT_IN |= {13: "# ??/??", 48: "##0.0E+0"}
 _BUILT_IN |= dict.fromkeys([5, 6, 37, 38, 41, 42], "#,##0;(#,##0)")
 _BUILT_IN |= dict.fromkeys([7, 8, 39, 40, 43, 44], "#,##0.00;(#,##0.00)")

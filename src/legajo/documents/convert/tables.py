@@ -1,4 +1,9 @@
-"""Tables of any format written a row to a line, and CSV and TSV files."""
+"""Tables of any format written a row to a line, and CSV and TSV files.
+
+Tables of any format, written a row to a line. A row carries its column names only when the file marks its header or the
+table itself shows one. A wrong header changes what every row says, while plain rows lose little, so doubt gives plain
+rows.
+"""
 
 import csv
 import re
@@ -19,11 +24,6 @@ from legajo.documents.convert.converted import (
 )
 from legajo.errors import UnreadableDocument
 
-# Tables of any format, written a row to a line.
-#
-# A row carries its column names only when the file marks its header or the table itself shows one. A wrong header
-# changes what every row says, while plain rows lose little, so doubt gives plain rows.
-
 Row = Sequence[str]
 
 _FIGURE = re.compile(r"[-+−(]?[$€£¥]? ?[-(]?\d[\d.,:/'’ -]*(?:[%€$£)]|EUR|USD|GBP)?\)?")
@@ -36,6 +36,11 @@ _SAMPLE_ROWS = 200
 _MAX_TITLE_ROWS = 20
 # A list of labels and values is seldom this long with values all of one kind.
 _LONG_TABLE = 10
+
+_SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\n"])"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
+_CODE_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
+_AMOUNT = re.compile(r"[-+]?[$€£]? ?\d[\d.]*(?:,\d+)? ?[%€]?")
+_SAMPLE_LINES = 2000
 
 
 class Cell(str):
@@ -245,14 +250,6 @@ def find_header(rows: Sequence[Row]) -> int | None:
         if len(set(names)) > 1 and len(names) > usual * 0.6 and not is_labelled_value:
             return index if _may_be_names(names) else None
     return None
-
-
-# CSV and TSV, for documents and for the importer.
-
-_SEPARATOR_LINE = re.compile(r'\s*"?sep=([^\n"])"?[,;\t]*$', re.IGNORECASE | re.MULTILINE)
-_CODE_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)
-_AMOUNT = re.compile(r"[-+]?[$€£]? ?\d[\d.]*(?:,\d+)? ?[%€]?")
-_SAMPLE_LINES = 2000
 
 
 def read(content: bytes) -> Converted:

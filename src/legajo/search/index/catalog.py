@@ -25,7 +25,7 @@ from sqlalchemy import (
 )
 
 from legajo.errors import StorageError
-from legajo.storage.tables.columns import required
+from legajo.storage.tables import required
 
 # The index's tables. They need no migrations: a change of `LAYOUT` rebuilds them.
 

@@ -15,7 +15,7 @@ from legajo.search.index import catalog as tables
 from legajo.search.index.catalog import Catalog, DamagedIndex, IndexFault, IndexReplaced, LostVectors
 from legajo.search.index.postings import VectorStore, replace_items
 from legajo.storage.database import Database
-from legajo.storage.tables.core import changes, facts
+from legajo.storage.tables import changes, facts
 from legajo.storage.transaction import AnyRow, batches
 
 # The index as a whole: it replays the workspace's changes, and hands out consistent views of itself.

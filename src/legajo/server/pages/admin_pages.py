@@ -8,9 +8,8 @@ from fastapi import Response
 from fastapi.responses import RedirectResponse
 
 from legajo.core.access import Caller, Role, department_name
-from legajo.core.notices import collecting
 from legajo.core.records import Ref
-from legajo.errors import InvalidInput
+from legajo.errors import InvalidInput, collecting
 from legajo.operations.keys import NewKey
 from legajo.server.context import Unidentified, server_of
 from legajo.server.pages import routing
@@ -19,9 +18,9 @@ from legajo.server.pages.rendering import report_html
 from legajo.server.pages.routing import THEMES, Visit, action, for_a_person, listed, page
 from legajo.tasks.reporting import as_csv
 
-# Logging in with a key, logging out, and the visitor's language and theme.
-
 _OWN_ADDRESS = re.compile(r"/[a-z?][!-\[\]-~]*")
+
+_ROLES: dict[str, Role] = {"reader": "reader", "agent": "agent", "admin": "admin"}
 
 
 @page("/login", public=True)
@@ -66,11 +65,6 @@ def _destination(visit: Visit) -> str:
     """Only a page of this server, so that a link to the login cannot lead elsewhere."""
     wanted = visit.query.text("next")
     return wanted if _OWN_ADDRESS.fullmatch(wanted) else "/"
-
-
-# What only an admin does: making and revoking keys, and forgetting.
-
-_ROLES: dict[str, Role] = {"reader": "reader", "agent": "agent", "admin": "admin"}
 
 
 @page("/keys")
@@ -174,9 +168,6 @@ def _bases(visit: Visit, departments: list[str] | None) -> list[str] | None:
         if name not in usable:
             raise InvalidInput(visit._("The departments of this key have no base called {name}.", name=name))
     return chosen or None
-
-
-# The overview, and its exports.
 
 
 @page("/")

@@ -1,4 +1,7 @@
-"""The pages of agents' profiles and of chat."""
+"""The pages of agents' profiles and of chat.
+
+Chat. Each question is kept before it is answered, and what came of it afterwards, even if it was stopped.
+"""
 
 import copy
 import json
@@ -11,18 +14,14 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 
 from legajo.agent import chats
-from legajo.agent.chats import KeptConversation, KeptTurn
+from legajo.agent.chats import Answer, KeptConversation, KeptTurn, Step, TextDelta
 from legajo.agent.profiles import DEFAULT_AGENT
-from legajo.agent.turns import Answer, Step, TextDelta
-from legajo.core.notices import collecting
-from legajo.errors import Conflict, LegajoError, NotFound
+from legajo.errors import Conflict, LegajoError, NotFound, collecting
 from legajo.server.context import server_of
 from legajo.server.pages import formatting
 from legajo.server.pages.formatting import flattened, url
 from legajo.server.pages.rendering import render
 from legajo.server.pages.routing import Fields, Visit, action, page
-
-# Agents' profiles, with the retrieval policy as a form.
 
 _TEXTS = (
     *("persona", "model", "base_url", "api_key_env", "department"),
@@ -87,8 +86,6 @@ def _edited(given: dict[str, Any], sent: Fields) -> dict[str, Any]:
             holder[leaf] = value
     return settings
 
-
-# Chat. Each question is kept before it is answered, and what came of it afterwards, even if it was stopped.
 
 Line = dict[str, str]
 

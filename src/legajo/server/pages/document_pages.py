@@ -1,4 +1,7 @@
-"""The pages of bases, documents and search, and of what is waiting for a person."""
+"""The pages of bases, documents and search, and of what is waiting for a person.
+
+What is waiting for a person. Most of its forms are those of the other pages.
+"""
 
 from collections import Counter
 from contextlib import suppress
@@ -17,14 +20,21 @@ from legajo.documents.catalogue import Base, content_digest
 from legajo.documents.library import SyncReport
 from legajo.documents.sync import document_id
 from legajo.errors import Conflict, Forbidden, InvalidInput, ModelError, NotFound
-from legajo.operations.wire import add_to
+from legajo.operations.operation import add_to
 from legajo.search.feed import SearchResult
 from legajo.server.context import server_of, without_places
-from legajo.server.pages import prose
+from legajo.server.pages import formatting
 from legajo.server.pages.formatting import check_of, url
 from legajo.server.pages.routing import Visit, action, listed, page
 
-# Bases: what each holds, what could not be read, and uploads.
+CONTEXT_CHARS = 600
+MAX_OUTLINE_ENTRIES = 400
+
+DEFAULT_LIMIT = 10
+
+SHOWN_OF_EACH = 10
+# No base has a slash in its name.
+NEW_BASE = "/new"
 
 
 @page("/bases")
@@ -131,12 +141,6 @@ def _told(visit: Visit, report: SyncReport, to: str | None = None) -> Response:
     return visit.done(*done, to=to)
 
 
-# Reading a document, with the passage that was cited or found.
-
-CONTEXT_CHARS = 600
-MAX_OUTLINE_ENTRIES = 400
-
-
 @page("/documents/show")
 def document(visit: Visit) -> Response:
     query = visit.query
@@ -146,14 +150,14 @@ def document(visit: Visit) -> Response:
         start = end = 0
     offset = max(start - CONTEXT_CHARS, 0) if end > start else query.whole("offset", 0)
     reading = visit.ws.read(query.text("ref"), keyword=keyword, offset=offset)
-    style = prose.Style(reading.ref, frozenset(entry.title for entry in reading.outline))
+    style = formatting.Style(reading.ref, frozenset(entry.title for entry in reading.outline))
     if end > start and not keyword:
         text = reading.text
         # The context begins at a line, not in the middle of a word.
         skipped = min(text.find("\n") + 1 or len(text), start - offset) if offset else 0
         bodies = [style.highlighted(text[skipped:], start - offset - skipped, end - offset - skipped)]
     else:
-        bodies = [style.shown(excerpt.text, prose.phrase_finder(keyword or "")) for excerpt in reading.excerpts]
+        bodies = [style.shown(excerpt.text, formatting.phrase_finder(keyword or "")) for excerpt in reading.excerpts]
     outline = reading.outline
     while len(outline) > MAX_OUTLINE_ENTRIES:
         deepest = max(entry.level for entry in outline)
@@ -180,11 +184,6 @@ def _is_still_there(visit: Visit, start: int, end: int) -> bool:
     return check_of(text[: end - start]) == check
 
 
-# Searching, with why each hit ranks where it does.
-
-DEFAULT_LIMIT = 10
-
-
 @page("/search", lane="search")
 def search(visit: Visit) -> Response:
     result = None
@@ -194,7 +193,9 @@ def search(visit: Visit) -> Response:
         visit.error = error
     visit.notices += map(without_places, result.notices if result else ())
     has_options = any(map(visit.query.optional, ("mode", "rerank", "graph", "threshold", "limit")))
-    searched = prose.word_finder(visit.query.text("q") if result else "", tuple(visit.ws._services.settings.languages))
+    searched = formatting.word_finder(
+        visit.query.text("q") if result else "", tuple(visit.ws._services.settings.languages)
+    )
     bases = visit.ws.list_bases(department=visit.department)
     return visit.show("search.html", result=result, bases=bases, has_options=has_options, searched=searched)
 
@@ -223,13 +224,6 @@ def _find(visit: Visit) -> SearchResult:
         rerank=query.flag("rerank") if query.optional("rerank") else None,
         graph=query.flag("graph") if query.optional("graph") else None,
     )
-
-
-# What is waiting for a person. Most of its forms are those of the other pages.
-
-SHOWN_OF_EACH = 10
-# No base has a slash in its name.
-NEW_BASE = "/new"
 
 
 @page("/attention")

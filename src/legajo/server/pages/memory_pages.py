@@ -18,7 +18,9 @@ from legajo.server.pages import formatting
 from legajo.server.pages.formatting import EVENT_TYPES, LANGUAGES, Language, to_ref, url
 from legajo.server.pages.routing import Listing, Visit, action, page
 
-# The timeline of events.
+_NOT_IN_A_FILE_NAME = re.compile(r'[/\\<>:"|?*]')
+
+MOST_OFFERED = 200
 
 
 @page("/events")
@@ -81,11 +83,6 @@ def _stored_type(visit: Visit) -> str | None:
         return typed
     stored = {fold(Language(code).label(shown)): name for code in LANGUAGES for name, shown in EVENT_TYPES.items()}
     return stored.get(fold(typed), typed)
-
-
-# Notes: the list, the editor, and each version's differences.
-
-_NOT_IN_A_FILE_NAME = re.compile(r'[/\\<>:"|?*]')
 
 
 @page("/notes")
@@ -175,9 +172,6 @@ def _latest_as_seen(visit: Visit, ref: str) -> int:
     return latest
 
 
-# Playbooks, with their competing versions.
-
-
 @page("/playbooks")
 def playbooks(visit: Visit) -> Response:
     found = visit.paged(partial(visit.ws.memory.list_playbooks, department=visit.department))
@@ -244,11 +238,6 @@ def _as_seen(visit: Visit) -> Playbook:
 
 def _now_in_use(visit: Visit, playbook: Playbook) -> Response:
     return visit.done(visit._("Version {n} is in use.", n=playbook.version))
-
-
-# The journal of decisions.
-
-MOST_OFFERED = 200
 
 
 @page("/decisions")

@@ -1,4 +1,7 @@
-"""The templates, with the charts and all else that they may call, and the report as one file."""
+"""The templates, with the charts and all else that they may call, and the report as one file.
+
+The templates, with what they may call. It needs Jinja, and nothing of the web server.
+"""
 
 import json
 from collections.abc import Callable, Sequence
@@ -14,15 +17,15 @@ from markupsafe import Markup
 
 from legajo.core.text import shorten
 from legajo.errors import InvalidInput
-from legajo.server.pages import formatting, prose
+from legajo.server.pages import formatting
 from legajo.server.pages.formatting import EVENT_TYPES, LANGUAGES, Language, money_decimals, time_unit
 from legajo.tasks.report import Report
-
-# The geometry of a chart, in percentages of its box, so that it fits any width without scaling its text.
 
 MONTHS_SHOWN = 24
 MAX_AXIS_LABELS = 4
 MAX_BAR_WIDTH = 9
+
+_STYLES = ("base.css", "components.css", "charts.css")
 
 
 @dataclass(frozen=True)
@@ -140,9 +143,6 @@ def _growth(speech: Language, report: Report) -> Chart:
     return Chart("bars", _("Memory growth"), labels, series, speech.number, least_step=1)
 
 
-# The templates, with what they may call. It needs Jinja, and nothing of the web server.
-
-
 def render(template: str, speech: Language, /, **values: object) -> str:
     return environment(speech.code).get_template(template).render(values)
 
@@ -166,7 +166,7 @@ def environment(code: str) -> Environment:
         "url": formatting.url,
         "pairs": lambda values: [(value, value) for value in values],
         "state_of": formatting.state_of,
-        "style_of": prose.Style,
+        "style_of": formatting.Style,
         "report_charts": partial(of_report, speech),
     }
     formats = (speech.number, speech.percent, speech.money, speech.duration, speech.month, speech.day, speech.moment)
@@ -174,20 +174,15 @@ def environment(code: str) -> Environment:
     templates.filters |= {
         "link": formatting.to_ref,
         "passage_link": formatting.to_passage,
-        "message": lambda text: prose.message(speech.retold(text)),
+        "message": lambda text: formatting.message(speech.retold(text)),
         "event_type": lambda stored: speech.label(EVENT_TYPES[stored]) if stored in EVENT_TYPES else stored,
         "retold": speech.retold,
-        "opening": prose.opening,
-        "answer": prose.answer,
+        "opening": formatting.opening,
+        "answer": formatting.answer,
         "shorten": shorten,
         "json": partial(json.dumps, ensure_ascii=False, indent=2),
     }
     return templates
-
-
-# The report as one file that can be sent by mail: no script, and nothing to fetch.
-
-_STYLES = ("base.css", "components.css", "charts.css")
 
 
 def report_html(report: Report, language: str = "en") -> str:

@@ -1,4 +1,7 @@
-"""How a page is served: its cookies, its forms, and one request for it."""
+"""How a page is served: its cookies, its forms, and one request for it.
+
+How a page is served. Every form posts to the page that it is on, so a refusal is shown in place.
+"""
 
 import hmac
 import secrets
@@ -18,9 +21,8 @@ from starlette.datastructures import FormData, ImmutableMultiDict, QueryParams, 
 from starlette.exceptions import HTTPException
 
 from legajo.core.access import Caller
-from legajo.core.notices import collecting
 from legajo.core.text import one_line, shorten, storable
-from legajo.errors import Forbidden, InvalidInput, LegajoError
+from legajo.errors import Forbidden, InvalidInput, LegajoError, collecting
 from legajo.memory.common import MemoryRecord
 from legajo.operations.operation import OPERATIONS, Lane
 from legajo.server.context import Identity, Unidentified, described, identify, server_of, status_of
@@ -29,14 +31,49 @@ from legajo.server.pages.formatting import preferred, url
 from legajo.server.pages.rendering import render
 from legajo.workspace import Workspace
 
-# What the browser keeps between requests, and the token that ties a form to it.
-
 LOGIN, BROWSER, MESSAGES = "legajo_login", "legajo_browser", "legajo_messages"
 LANGUAGE, THEME = "legajo_language", "legajo_theme"
 YEAR_SECONDS = 365 * 86_400
 # Browsers drop a cookie of over 4 kB.
 MAX_MESSAGES_CHARS = 3000
 MAX_MESSAGE_CHARS = 500
+
+_NOT_SHOWN_AGAIN = (
+    "csrf",
+    "do",
+    "target",
+    "key",
+    "version",
+    "seen",
+    "latest",
+    "asked_in",
+    "leave",
+    "success",
+    "as_expected",
+    "newer",
+    "check",
+    "typed",
+    "useful",
+    "passage",
+    "undo",
+)
+
+T = TypeVar("T")
+PAGE_SIZE = 25
+NAMES_LISTED = 5
+THEMES = ("light", "dark")
+
+MAX_FIELD_BYTES = 32 << 20
+MAX_FILES = 1000
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
 
 
 def keep(request: Request, response: Response, name: str, value: str, seconds: int | None = None) -> None:
@@ -77,29 +114,6 @@ def left_messages(request: Request) -> tuple[list[str], list[str]]:
     """Return what was done, and the warnings."""
     lines = unquote(request.cookies.get(MESSAGES, "")).splitlines()
     return [line[1:] for line in lines if line[:1] == "+"], [line[1:] for line in lines if line[:1] == "!"]
-
-
-# What was typed into a form or a query, and how a form shows it again.
-
-_NOT_SHOWN_AGAIN = (
-    "csrf",
-    "do",
-    "target",
-    "key",
-    "version",
-    "seen",
-    "latest",
-    "asked_in",
-    "leave",
-    "success",
-    "as_expected",
-    "newer",
-    "check",
-    "typed",
-    "useful",
-    "passage",
-    "undo",
-)
 
 
 class Fields:
@@ -162,14 +176,6 @@ class Form:
 
     def checked(self, name: str, value: str, default: bool) -> bool:
         return value in self.sent.texts(name) if self.sent else default
-
-
-# One request for a page: who is asking, in what language, and what they sent.
-
-T = TypeVar("T")
-PAGE_SIZE = 25
-NAMES_LISTED = 5
-THEMES = ("light", "dark")
 
 
 @dataclass(frozen=True)
@@ -303,21 +309,7 @@ class Visit:
         return response
 
 
-# How a page is served. Every form posts to the page that it is on, so a refusal is shown in place.
-
 Handler = Callable[[Visit], Response]
-
-MAX_FIELD_BYTES = 32 << 20
-MAX_FILES = 1000
-HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
-}
 
 
 @dataclass(frozen=True)

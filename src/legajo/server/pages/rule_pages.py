@@ -22,9 +22,12 @@ from legajo.server.pages.rendering import Chart
 from legajo.server.pages.routing import Visit, action, page
 from legajo.tasks.store import Attempt, Status, TaskRecord
 
-# The rules that agents are given, by client, the conflicts between them, and the checks that hold agents to them.
-
 MOST_CONFLICTS = 1000
+
+CHANGES_CHARTED = 60
+
+DEFAULT_BUDGET = 2000
+REVIEWED_TO_A_PAGE = 10
 
 
 @page("/rules", lane="search")
@@ -129,11 +132,6 @@ def _proposals(visit: Visit, limit: int) -> list[HouseRuleTrial]:
     return visit.ws.memory.propose_house_rules(department=visit.department, limit=limit)
 
 
-# Lessons, with their evidence and their confidence over time.
-
-CHANGES_CHARTED = 60
-
-
 @page("/lessons", lane="search")
 def lessons(visit: Visit) -> Response:
     proposed = visit.query.flag("proposed")
@@ -218,12 +216,6 @@ def accept_lesson(visit: Visit) -> Response:
 def reject_lesson(visit: Visit) -> Response:
     visit.ws.memory.reject_lesson(visit.sent.whole("target"))
     return visit.done(visit._("Lesson turned down."))
-
-
-# The daily loop: the brief for a task, the task itself, and the queue of work that nobody has reviewed.
-
-DEFAULT_BUDGET = 2000
-REVIEWED_TO_A_PAGE = 10
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,7 @@ from typing import Literal
 from alembic import context
 
 from legajo.storage.schema import VERSION_TABLE
-from legajo.storage.tables import metadata
-from legajo.storage.tables.columns import Moment
+from legajo.storage.tables import Moment, metadata
 
 
 def _render(kind: str, item: object, _: object) -> str | Literal[False]:

@@ -1,34 +1,64 @@
-"""What each of Claude Code's events does, and how a hook reaches the workspace."""
+"""Claude Code's hooks.
 
+A hook is a new process at every prompt, so this module imports little until it finds that no server is running.
+Its command is apart from `legajo`, whose exit code 2 would make Claude Code discard the prompt.
+"""
+
+import argparse
 import json
 import os
 import re
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 from urllib.parse import urlsplit
 from uuid import uuid4
 
-from legajo.client.transport import LOOPBACK, NoServer, RefusedKey, Transport
+from legajo.client import LOOPBACK, NoServer, RefusedKey, Transport
 from legajo.core.text import digest, shorten, storable
-from legajo.errors import Forbidden, LegajoError, NotFound
+from legajo.errors import Forbidden, InvalidInput, LegajoError, NotFound, collecting
 from legajo.memory.intake import MASK, mask_text
 
 if TYPE_CHECKING:
     from legajo.workspace import Workspace
 
 
-# How a hook reaches the workspace: through its server, whose models are loaded, or else by opening it.
-
 ADDRESS_FILE = ".server.json"
 WAIT_SECONDS = 8
 
+# The user can rewind a conversation, and no hook is told, so nothing is taken as known for long.
+PROMPTS_REMEMBERED = 10
+KEPT_SECONDS = 7 * 24 * 3600
+# Stored text is quoted line by line in a brief, so it can match neither.
+_ENTRY = re.compile(r"^\[.*\n(?:> .*\n)*", re.MULTILINE)
+_EMPTY_SECTION = re.compile(r"^\n## .*\n(?!\[)", re.MULTILINE)
+
+SERVER_NAME = "legajo"
+# A token is 3.5 characters at most, so a brief stays under the 10,000 that Claude Code passes on whole.
+BRIEF_TOKENS = 2000
+MAX_PROMPT_CHARS = 20_000
+MAX_SUBJECT_CHARS = 300
+MAX_ERROR_CHARS = 1200
+# Most are slips that the model mends at once. At this level they can be found, and are pruned when old.
+FAILURE_SIGNIFICANCE = 3
+_SUBJECTS = ("command", "file_path", "notebook_path", "url", "pattern", "query")
+_SHELL_SECRET = re.compile(
+    r"""((?:(?:TOKEN|KEY|SECRET|PASS|PASSWORD|_PWD)=|--(?:[a-z]{1,20}-)?(?:token|password|secret|key)[= ]"""
+    r"""|(?:-u|--user) ["']?[\w.@-]{1,100}:))(?:"[^"\n]*"|'[^'\n]*'|\S+)"""
+)
+
+MAX_MESSAGE_CHARS = 500
+
 
 class Link(ExitStack):
-    """Calls operations with plain JSON. The typed records of `legajo.Client` take too long to load for a hook."""
+    """Reaches the workspace through its server, whose models are loaded, or else by opening it.
+
+    It calls operations with plain JSON: the typed records of `legajo.Client` take too long to load for a hook.
+    """
 
     def __init__(self, folder: Path, server: str | None) -> None:
         super().__init__()
@@ -77,16 +107,6 @@ def _announced(folder: Path) -> str | None:
     return None
 
 
-# What a Claude Code session was lately given, kept as digests, so that a brief does not repeat it.
-
-# The user can rewind a conversation, and no hook is told, so nothing is taken as known for long.
-PROMPTS_REMEMBERED = 10
-KEPT_SECONDS = 7 * 24 * 3600
-# Stored text is quoted line by line in a brief, so it can match neither.
-_ENTRY = re.compile(r"^\[.*\n(?:> .*\n)*", re.MULTILINE)
-_EMPTY_SECTION = re.compile(r"^\n## .*\n(?!\[)", re.MULTILINE)
-
-
 class Session:
     """Its file only saves tokens, so a failure to read or write it is not an error."""
 
@@ -122,23 +142,7 @@ class Session:
                 self._file.write_text(json.dumps(prompts))
 
 
-# What each of Claude Code's events does.
-
 Json = dict[str, Any]
-
-SERVER_NAME = "legajo"
-# A token is 3.5 characters at most, so a brief stays under the 10,000 that Claude Code passes on whole.
-BRIEF_TOKENS = 2000
-MAX_PROMPT_CHARS = 20_000
-MAX_SUBJECT_CHARS = 300
-MAX_ERROR_CHARS = 1200
-# Most are slips that the model mends at once. At this level they can be found, and are pruned when old.
-FAILURE_SIGNIFICANCE = 3
-_SUBJECTS = ("command", "file_path", "notebook_path", "url", "pattern", "query")
-_SHELL_SECRET = re.compile(
-    r"""((?:(?:TOKEN|KEY|SECRET|PASS|PASSWORD|_PWD)=|--(?:[a-z]{1,20}-)?(?:token|password|secret|key)[= ]"""
-    r"""|(?:-u|--user) ["']?[\w.@-]{1,100}:))(?:"[^"\n]*"|'[^'\n]*'|\S+)"""
-)
 
 
 def respond(event: Json, link: Link, agent: str) -> Json | None:
@@ -224,3 +228,28 @@ HOOKS: dict[str, Callable[[Json, Link, str], Json | None]] = {
     "UserPromptSubmit": _give_brief,
     "PostToolUseFailure": _log_failure,
 }
+
+
+class _Options(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InvalidInput(f"{message}. Run `legajo install claude-code` again.")
+
+
+def main() -> None:
+    options = _Options()
+    options.add_argument("--workspace", type=Path, default=Path())
+    options.add_argument("--server")
+    options.add_argument("--agent", default="default")
+    try:
+        given = options.parse_args()
+        with collecting(), Link(given.workspace, given.server) as link:
+            reply = respond(json.loads(sys.stdin.buffer.read()), link, given.agent)
+    except Exception as error:  # noqa: BLE001  Whatever went wrong, the user is told and the prompt goes on.
+        cause = str(error) if isinstance(error, LegajoError) else f"{type(error).__name__}: {error}"
+        reply = {"systemMessage": shorten(f"Legajo's hook did nothing. {cause}", MAX_MESSAGE_CHARS)}
+    if reply:
+        print(json.dumps(reply))
+
+
+if __name__ == "__main__":
+    main()

@@ -11,13 +11,15 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from legajo.core.files import replace_file
-from legajo.core.notices import notify
-from legajo.errors import ConfigError, InvalidInput, StorageError
-from legajo.integrations.claude_code.hooks import HOOKS, SERVER_NAME, Json
-
-# One of Claude Code's JSON files, edited so that the rest of it stays as it was.
+from legajo.errors import ConfigError, InvalidInput, StorageError, notify
+from legajo.integrations.claude_code import HOOKS, SERVER_NAME, Json
 
 Container = TypeVar("Container", dict[str, Any], list[Any])
+
+HOOK_SECONDS = 30
+# With -P, a file or folder of the project that is named like a module is not imported in its place.
+_RUN_LEGAJO = ["-P", "-m", "legajo"]
+_RUN_HOOK = ["-P", "-m", "legajo.integrations.claude_code"]
 
 
 class SettingsFile:
@@ -70,14 +72,6 @@ class SettingsFile:
 
     def _refuse(self, cause: str) -> NoReturn:
         raise ConfigError(f"Nothing was changed. Fix {self.path} first: {cause}.")
-
-
-# Adding the MCP server and the hooks to a project's settings, and taking them out.
-
-HOOK_SECONDS = 30
-# With -P, a file or folder of the project that is named like a module is not imported in its place.
-_RUN_LEGAJO = ["-P", "-m", "legajo"]
-_RUN_HOOK = ["-P", "-m", "legajo.integrations.claude_code"]
 
 
 @dataclass(frozen=True)

@@ -1,30 +1,120 @@
-"""Anthropic's memory tool, with one department's notes for its files."""
+"""An agent's tools for Anthropic's Messages API, and its memory tool backed by notes.
+
+Between a path under /memories and the name of a note. A folder of notes is a department, so the model's folders are
+spelled in the file's name: in the department `legal`, `/memories/clients/acme.xml` is the note
+`legal/clients~acme.xml.md`.
+"""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from anthropic.tools import ToolError
-from anthropic.tools.memory import BetaAbstractMemoryTool
-from anthropic.types import beta
+from anyio import to_thread
 from pydantic import BaseModel, ValidationError
 
+from legajo.agent.tools import Tool
+from legajo.agent.toolset import Toolset
 from legajo.config import describe_invalid
 from legajo.core.access import department_name
-from legajo.core.notices import collecting
 from legajo.core.text import normalise, shorten
-from legajo.errors import Conflict, InvalidInput, LegajoError, NotFound
-from legajo.integrations.anthropic._tools import InThread
+from legajo.errors import Conflict, InvalidInput, LegajoError, NotFound, collecting, needing
 from legajo.memory.notes import Note, note_name
 from legajo.workspace import Workspace
 
-# Between a path under /memories and the name of a note.
-#
-# A folder of notes is a department, so the model's folders are spelled in the file's name: in the department `legal`,
-# `/memories/clients/acme.xml` is the note `legal/clients~acme.xml.md`.
+with needing("anthropic"):
+    from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool, BetaBuiltinFunctionTool
+    from anthropic.tools import ToolError
+    from anthropic.tools.memory import BetaAbstractMemoryTool
+    from anthropic.types import beta
+
+__all__ = [
+    "AsyncMemoryTool",
+    "MemoryTool",
+    "adispatch",
+    "async_runner_tools",
+    "definitions",
+    "dispatch",
+    "runner_tools",
+]
 
 ROOT = "/memories"
 _SEPARATOR = "~"
 _ADDED_SUFFIX = re.compile(r"(?i)(\.(?!(?:md|txt)\.md$)[a-z]{2,5})\.md$")
+
+MAX_VIEW_CHARS = 24_000
+_COMMANDS: dict[str, type[BaseModel]] = {
+    "view": beta.BetaMemoryTool20250818ViewCommand,
+    "create": beta.BetaMemoryTool20250818CreateCommand,
+    "str_replace": beta.BetaMemoryTool20250818StrReplaceCommand,
+    "insert": beta.BetaMemoryTool20250818InsertCommand,
+    "delete": beta.BetaMemoryTool20250818DeleteCommand,
+    "rename": beta.BetaMemoryTool20250818RenameCommand,
+}
+
+
+def definitions(tools: Toolset) -> list[Any]:
+    """The `tools` argument of a request."""
+    return [_definition(tool) for tool in tools]
+
+
+def dispatch(tools: Toolset, content: Iterable[Any]) -> list[Any]:
+    """Run the `tool_use` blocks of a message's `content`, and return the content of the next user message.
+
+    They may be the SDK's objects or plain dicts. A call that fails is answered with its error, worded for the model.
+    """
+    results = []
+    for each in content:
+        block = each if isinstance(each, Mapping) else each.model_dump()
+        if block["type"] == "tool_use":
+            reply = tools.call(block["name"], block["input"])
+            results.append(
+                {"type": "tool_result", "tool_use_id": block["id"], "content": str(reply), "is_error": reply.is_error}
+            )
+    return results
+
+
+async def adispatch(tools: Toolset, content: Iterable[Any]) -> list[Any]:
+    """`dispatch`, in a worker thread."""
+    return await to_thread.run_sync(dispatch, tools, content)
+
+
+def runner_tools(tools: Toolset) -> list[BetaBuiltinFunctionTool]:
+    """For `Anthropic().beta.messages.tool_runner`."""
+    return [_Runnable(tool) for tool in tools]
+
+
+def async_runner_tools(tools: Toolset) -> list[BetaAsyncBuiltinFunctionTool]:
+    """For `AsyncAnthropic().beta.messages.tool_runner`."""
+    return [InThread(tool) for tool in runner_tools(tools)]
+
+
+class _Runnable(BetaBuiltinFunctionTool):
+    def __init__(self, tool: Tool) -> None:
+        self._tool = tool
+
+    def to_dict(self) -> Any:
+        return _definition(self._tool)
+
+    def call(self, input: Any) -> str:
+        reply = self._tool.run(input)
+        if reply.is_error:
+            raise ToolError(str(reply))
+        return str(reply)
+
+
+class InThread(BetaAsyncBuiltinFunctionTool):
+    def __init__(self, tool: BetaBuiltinFunctionTool) -> None:
+        self._tool = tool
+
+    def to_dict(self) -> Any:
+        return self._tool.to_dict()
+
+    async def call(self, input: object) -> Any:
+        return await to_thread.run_sync(self._tool.call, input)
+
+
+def _definition(tool: Tool) -> dict[str, Any]:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
 
 
 def parts_of(path: str) -> list[str]:
@@ -51,17 +141,6 @@ def path_of(name: str) -> str:
 def folder_of(path: str) -> str:
     """What the paths of the files inside `path` start with."""
     return "/".join([ROOT, *parts_of(path), ""])
-
-
-MAX_VIEW_CHARS = 24_000
-_COMMANDS: dict[str, type[BaseModel]] = {
-    "view": beta.BetaMemoryTool20250818ViewCommand,
-    "create": beta.BetaMemoryTool20250818CreateCommand,
-    "str_replace": beta.BetaMemoryTool20250818StrReplaceCommand,
-    "insert": beta.BetaMemoryTool20250818InsertCommand,
-    "delete": beta.BetaMemoryTool20250818DeleteCommand,
-    "rename": beta.BetaMemoryTool20250818RenameCommand,
-}
 
 
 class MemoryTool(BetaAbstractMemoryTool):

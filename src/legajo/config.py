@@ -14,6 +14,8 @@ from legajo.core.text import decode
 from legajo.errors import ConfigError, UnreadableDocument
 
 SETTINGS_FILE = "legajo.toml"
+DATABASE_FILE = "legajo.db"
+NOTES_FOLDER = "notes"
 INDEX_FOLDER = ".index"
 DEFAULT_EMBEDDER = "ibm-granite/granite-embedding-107m-multilingual"
 DEFAULT_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"

@@ -4,7 +4,7 @@ import pytest
 
 from legajo import Caller, HouseRule
 from legajo.errors import Forbidden, InvalidInput, NotFound
-from legajo.gate.house import Draft, breaches
+from legajo.gate.breaches import Draft, breaches
 from tests.scripted_model import ScriptedModel, structured
 
 DISCOUNT = {"figure": ["descuento"], "at_most": "5 %"}

@@ -9,6 +9,7 @@ from legajo.errors import StorageError
 from legajo.operations import keys
 from legajo.operations.operation import OPERATIONS
 from legajo.server import api, context
+from legajo.upkeep.forgetting import clear_replies
 
 EVENT = {"event_type": "alta", "department": "", "description": "Nuevo cliente."}
 ONCE = {"Idempotency-Key": "one"}
@@ -88,7 +89,7 @@ def test_a_cleared_reply_is_gone_and_its_write_is_still_not_repeated(ws, http):
     task = {"description": "Despido de Ana"}
     assert "Despido" in http.post("/v1/start_task", json=task, headers=ONCE).text
     with ws._writing() as tx:
-        keys.clear_replies(tx.connection)
+        clear_replies(tx.connection)
     again = http.post("/v1/start_task", json=task, headers=ONCE)
     assert (again.status_code, "Despido" in again.text, len(ws.list_tasks())) == (409, False, 1)
 

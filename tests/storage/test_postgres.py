@@ -14,6 +14,7 @@ from benchmarks.postgres.schemas import fresh_schema
 from legajo.errors import ConfigError, StorageError
 from legajo.memory import events
 from legajo.operations import keys
+from legajo.upkeep.forgetting import clear_replies
 
 psycopg = pytest.importorskip("psycopg")
 
@@ -191,7 +192,7 @@ def test_an_event_waits_for_any_other_write_and_a_claim_only_for_forgetting(open
     with ThreadPoolExecutor(1) as pool:
         with ws._writing() as tx:
             assert pool.submit(claim, "first").result(60) is None
-            keys.clear_replies(tx.connection)
+            clear_replies(tx.connection)
             assert wait_until_blocked(postgres_url, pool.submit(claim, "second")) == "relation"
         pool.submit(int).result(60)
         with ws._writing():

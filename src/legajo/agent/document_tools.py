@@ -14,8 +14,15 @@ from legajo.agent.tools import Arguments, Backend, Conditions, Names, Reach, Rep
 from legajo.core.access import department_name
 from legajo.core.text import one_line, shorten
 from legajo.documents.catalogue import Base, Document
-from legajo.documents.library import Reading, outline_text
-from legajo.documents.reading import ALL_ROWS, TableRow, matching_rows, rows_in, words_that_select
+from legajo.documents.reading import (
+    ALL_ROWS,
+    Reading,
+    TableRow,
+    matching_rows,
+    outline_text,
+    rows_in,
+    words_that_select,
+)
 from legajo.errors import InvalidInput, NotFound
 from legajo.search.feed import Hit, SearchResult
 

@@ -19,7 +19,7 @@ from legajo.brief.page import Brief
 from legajo.config import ChatSettings, Mode
 from legajo.core.access import covering, seen_from
 from legajo.documents.catalogue import Document
-from legajo.documents.library import Reading
+from legajo.documents.reading import Reading
 from legajo.errors import Forbidden, InvalidInput, NotFound, collecting
 from legajo.gate.verdict import Verdict
 from legajo.learning.transcripts import Message, TranscriptReport

@@ -14,7 +14,7 @@ from legajo.errors import ConfigError, InvalidInput, ModelError, notify
 
 if TYPE_CHECKING:
     from legajo.agent.chats import Event
-    from legajo.documents.library import Reading
+    from legajo.documents.reading import Reading
     from legajo.operations.keys import Key
 
 
@@ -43,7 +43,7 @@ def read(
 
 def _reading_blocks(reading: "Reading", *, with_outline: bool) -> Iterator[str]:
     from legajo.agent.chats import location
-    from legajo.documents.library import outline_text
+    from legajo.documents.reading import outline_text
 
     if reading.rows is not None:
         yield f"{reading.text}\n\n{reading.matches} of {reading.rows} rows match.".lstrip()

@@ -226,8 +226,7 @@ def push(
 
 
 def _working_folder(ctx: typer.Context, folder: Path | None) -> Path:
-    from legajo.config import load_settings
-    from legajo.operations.services import DATABASE_FILE, NOTES_FOLDER
+    from legajo.config import DATABASE_FILE, NOTES_FOLDER, load_settings
 
     root: Path = ctx.obj.folder.resolve()
     chosen = (folder or root / NOTES_FOLDER).expanduser().resolve()

@@ -59,12 +59,10 @@ def restore(
     else:  # without opening the workspace, which may be too damaged for that
         from legajo.config import load_settings
         from legajo.core.dates import system_clock
-        from legajo.operations import upkeep
+        from legajo.upkeep.restoring import restore_into
 
         root = ctx.obj.folder.resolve()
-        done = upkeep.restore_into(
-            root, load_settings(root).database, file.expanduser(), system_clock(), replace=replace
-        )
+        done = restore_into(root, load_settings(root).database, file.expanduser(), system_clock(), replace=replace)
     show(done, as_json, summary("Restored into", done))
 
 

@@ -13,9 +13,9 @@ from legajo.core.access import Caller, base_name
 from legajo.core.text import storable
 from legajo.documents import sync
 from legajo.documents.convert import documents_among
-from legajo.documents.library import FailedDocument, SyncReport
+from legajo.documents.library import FailedDocument, SyncReport, add_to
 from legajo.errors import Forbidden, InvalidInput, StorageError, notify
-from legajo.operations.operation import Operation, Operations, add_to, is_paged, reply_model
+from legajo.operations.operation import Operation, Operations, is_paged, reply_model
 from legajo.search.feed import Progress
 from legajo.workspace import Memory, WorkspaceOperations
 

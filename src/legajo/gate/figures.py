@@ -16,8 +16,8 @@ from legajo.gate import bearing
 from legajo.gate.case_law import find_citations
 from legajo.gate.cited import Attribution, listed
 from legajo.gate.prose import Prose, Sentence
-from legajo.gate.totals import is_misspelt, is_slip
 from legajo.gate.verdict import Checked, Finding, Severity
+from legajo.gate.worded_results import is_misspelt, is_slip
 from legajo.gate.working import (
     Item,
     belongs_to,

@@ -1,356 +1,58 @@
-"""Holding an output to the house rules of the lessons in force.
+"""The house rules in force: holding an output to them, proposing new ones, and trying one on past outputs."""
 
-Where an output breaks a house rule. It needs no database and no model.
-"""
-
-import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from decimal import Decimal
 from functools import cache, cached_property, lru_cache
-from itertools import pairwise
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import ColumnElement, Connection, Table, func, select
 
 from legajo import lang
 from legajo.core.access import Scope, lineage
 from legajo.core.records import ids_of, ref_of
-from legajo.core.text import Folded, fold, one_line, shorten
+from legajo.core.text import one_line, shorten
 from legajo.errors import InvalidInput
+from legajo.gate.breaches import (
+    Breach,
+    Draft,
+    as_figure,
+    bears_out,
+    breaches,
+    kinds_of_figure,
+    same_figure,
+    validate,
+)
+from legajo.gate.proposing import Candidate, Corrected, candidates, kind_of_work
 from legajo.gate.verdict import Finding
-from legajo.lang.quantities import CURRENCIES, DATE, Quantity, quantities
 from legajo.learning import rules
 from legajo.learning.rules import Rule
 from legajo.learning.wording import wording
 from legajo.memory import subjects
 from legajo.memory.common import holds
-from legajo.memory.instructions import count_words
-from legajo.memory.lessons import HouseRule, quoted
-from legajo.storage.tables import instructions, lessons
+from legajo.memory.lessons import HouseRule, HouseRuleTrial, Rejection
+from legajo.storage.tables import attempts, instructions, lessons, tasks
 from legajo.storage.transaction import within
 
-Span = tuple[int, int]
-MOST_WORDS_APART = 7
-"""Between a figure and its name."""
-_A_COMMA_COUNTS = 2
-_A_CONJUNCTION_COUNTS = 3
-_MOST_CHARS_TO_AN_AMENDMENT = 60
-_OPENING_WORDS = 3
-_LEAST_WORDS_OF_A_LANGUAGE = 12
 _MAX_LESSON_CHARS = 300
-_CLAUSE_END = re.compile(r"[;!?\n]|\.(?=\s|$)")
-_PAUSE = re.compile(r"[,(](?!\d)")
-_WORD = re.compile(r"[^\W_]+")
-_TABLE = re.compile(
-    r"^(?=[^\n]*\|)[ \t|:]*-[- \t|:]*\r?$|^(?:[ \t]*\|[^\n]*\|[ \t]*(?:\r?\n|$)){2}|<table\b", re.M | re.I
-)
-_EMOJI = re.compile("[\U0001f000-\U0001faff\u2600-\u2712\u2714-\u27bf\u2b50\u2b55]+")
-# Each unit as a number of the smallest that it is compared with.
-_MEASURES = {"weeks": ("days", 7), "months": ("days", 30), "years": ("days", 360), "hours": ("minutes", 60)}
 
 MOST_RULES_READ = 2000
 """Of the lessons, and of the instructions, the newest that are read to find exceptions and to make proposals."""
 
-
-@dataclass(frozen=True)
-class Breach:
-    advice: str
-    span: Span | None = None
-    figure: Quantity | None = None
-
-
-class Draft:
-    """A text as house rules read it. Places are those of `text`."""
-
-    def __init__(self, original: str) -> None:
-        self.original = original
-        self._folded = Folded(original)
-        self.text = self._folded.text
-
-    @cached_property
-    def figures(self) -> list[Quantity]:
-        """A spelled number with no unit is as often an article."""
-        found = [
-            each for each in quantities(self._folded.cased) if each.unit != DATE and (each.unit or not each.spelled)
-        ]
-        spans = (match.span() for match in lang.pattern("fortnight").finditer(self.text))
-        found += [Quantity(*span, "days", frozenset([Decimal(14)]), spelled=True) for span in spans]
-        return self._with_hours_joined(sorted(found, key=lambda each: each.start))
-
-    @cached_property
-    def asserted(self) -> list[Quantity]:
-        """Its figures, but for those that it turns down, as in "we cannot offer 15%"."""
-        amended = {one for one, following in pairwise(self.figures) if self._is_amended(one, following)}
-        return [each for each in self.figures if each not in amended and not self._is_turned_down(each)]
-
-    @cached_property
-    def opening(self) -> "Draft":
-        """Its first words, where a document says what it is."""
-        return Draft(" ".join(self.original.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS]))
-
-    @cached_property
-    def language(self) -> str | None:
-        """None if it is too short to tell."""
-        is_long = len(_WORD.findall(self.text)) >= _LEAST_WORDS_OF_A_LANGUAGE
-        return lang.language_of(self.original, []) if is_long else None
-
-    def place(self, span: Span) -> Span:
-        """Return the same span in the original."""
-        return self._folded.offset(span[0]), self._folded.offset(span[1])
-
-    def written(self, span: Span) -> str:
-        return one_line(self._folded.written(*span))
-
-    def clause(self, position: int) -> Span:
-        """Return the sentence, or its part between semicolons, that a place is in."""
-        after = bisect_right(self._clause_ends, position)
-        return self._clause_ends[after - 1], self._clause_ends[min(after, len(self._clause_ends) - 1)]
-
-    def lead_up(self, position: int) -> str:
-        """Return the words before a place, since the last stop or comma."""
-        return _PAUSE.split(self.text[max(self.clause(position)[0], position - 200) : position])[-1]
-
-    def find(self, phrase: str) -> list[Span]:
-        """Return where the text has the phrase, or any of its wordings. A currency's name finds its amounts too."""
-        found: list[Span] = []
-        for option in filter(None, map(str.strip, phrase.split("|"))):
-            if figure := as_figure(option):
-                found += [(each.start, each.end) for each in self.figures if same_figure(each, figure)]
-                continue
-            found += [match.span() for match in _pattern(option).finditer(self.text)]
-            if currency := currency_named(option):
-                found += [(each.start, each.end) for each in self.figures if each.unit == currency]
-        return sorted(set(found))
-
-    def named(self, names: Iterable[str], like: Quantity) -> list[Quantity]:
-        """Return the figures of this unit that go by these names: for each mention, the nearest in its clause."""
-        alike = [each for each in self.asserted if measure(each)[0] == measure(like)[0]]
-        starts = [each.start for each in alike]
-        mentions = [span for name in names for span in self.find(name)] if alike else []
-        found = set()
-        for mention in mentions:
-            after = bisect_left(starts, mention[0])
-            nearest = min(alike[max(after - 1, 0) : after + 1], key=lambda each: self.apart(mention, each))
-            apart = self.apart(mention, nearest)
-            if apart <= MOST_WORDS_APART and not self._has_another_name(nearest, apart, mentions):
-                found.add(nearest)
-        return sorted(found, key=lambda each: each.start)
-
-    def apart(self, words: Span, figure: Quantity) -> int:
-        """Count the words between the two. Those of different clauses are out of reach."""
-        start, end = min(words[1], figure.end), max(words[0], figure.start)
-        if self.clause(words[0]) != self.clause(figure.start) or end - start > 200:
-            return MOST_WORDS_APART + 1
-        between = self.text[start:end]
-        pauses, conjunctions = len(_PAUSE.findall(between)), len(lang.pattern("conjunction").findall(between))
-        return len(_WORD.findall(between)) + _A_COMMA_COUNTS * pauses + _A_CONJUNCTION_COUNTS * conjunctions
-
-    def _has_another_name(self, figure: Quantity, apart: int, own: list[Span]) -> bool:
-        """In "with the discount, plus VAT at 21%", the figure is the tax's."""
-        start = max(0, figure.start - 80)
-        for kind in kinds_of_figure(figure):
-            for match in lang.pattern(kind).finditer(self.text, start, figure.end + 80):
-                is_own = any(match.start() < end and begin < match.end() for begin, end in own)
-                if not is_own and self.apart(match.span(), figure) < apart:
-                    return not any(lang.pattern(kind).search(self.text, *span) for span in own)
-        return False
-
-    def _with_hours_joined(self, figures: list[Quantity]) -> list[Quantity]:
-        """Make one figure of "1 hour 50" and of "2 horas y 10 minutos"."""
-        joined: list[Quantity] = []
-        for each in figures:
-            hours = joined[-1] if joined and joined[-1].unit == "hours" and each.unit in ("", "minutes") else None
-            if hours and self.text[hours.end : each.start].strip() in ("", *lang.words("conjunction")):
-                minutes = measure(hours)[1] + measure(each)[1]
-                joined[-1] = Quantity(hours.start, each.end, "minutes", frozenset([minutes]))
-            else:
-                joined.append(each)
-        return joined
-
-    def _is_amended(self, figure: Quantity, following: Quantity) -> bool:
-        """In "the 5% retention should come down to 3%", the first figure is someone else's."""
-        if figure.unit != following.unit or following.start - figure.end > _MOST_CHARS_TO_AN_AMENDMENT:
-            return False
-        return lang.has("amendment", self.text[figure.end : following.start])
-
-    def _is_turned_down(self, figure: Quantity) -> bool:
-        before = self.lead_up(figure.start)
-        return lang.has("refusal", before) and not (lang.has("more", before) or lang.has("less", before))
-
-    @cached_property
-    def _clause_ends(self) -> list[int]:
-        return [0, *(match.end() for match in _CLAUSE_END.finditer(self.text)), len(self.text) + 1]
-
-
-def breaches(rule: HouseRule, draft: Draft, task: Draft) -> Iterator[Breach]:
-    """Yield each place where the draft breaks the rule, with what to do about it."""
-    if rule.when and not any(text.find(words) for words in rule.when for text in (task, draft)):
-        return
-    if rule.asked_for and not _is_asked_for(rule.asked_for, draft, task):
-        return
-    if rule.language and draft.language not in (None, rule.language) and not _asks_for_its_language(task, draft):
-        yield Breach(f'The output must be in the language "{rule.language}". Translate it.')
-    for phrase in rule.must_contain:
-        if not _contains(draft, phrase):
-            yield Breach(f"The output must contain {quoted(phrase.split('|'))}. Add it.")
-    for phrase in rule.must_not_contain:
-        for span in draft.find(phrase)[:1]:
-            yield Breach(f'The output must not contain "{draft.written(span)}". Change it.', span, as_figure(phrase))
-    yield from _out_of_bounds(rule, draft)
-    yield from _of_form(rule, draft)
-
-
-def _contains(draft: Draft, phrase: str) -> bool:
-    """The usual ways to say that a price is before tax stand for each other."""
-    wordings = lang.words("before tax")
-    is_on_tax = any(fold(option.strip()) in wordings for option in phrase.split("|"))
-    return bool(draft.find(phrase)) or (is_on_tax and any(map(draft.find, wordings)))
-
-
-def _is_asked_for(kinds: list[str], draft: Draft, task: Draft) -> bool:
-    """An update that mentions an estimate is no estimate. With no task, the whole output is all there is to go by."""
-    texts = (task, draft.opening) if task.text.strip() else (draft,)
-    return any(text.find(words) for words in kinds for text in texts)
-
-
-def _asks_for_its_language(task: Draft, draft: Draft) -> bool:
-    name = f"written in {draft.language}"
-    return bool(lang.words(name)) and lang.has(name, task.text)
-
-
-def bears_out(rule: HouseRule, draft: Draft) -> bool:
-    """Return whether the draft has the figure that the rule names, or the words that it requires."""
-    if limit := rule.at_most or rule.at_least:
-        named = draft.named(_with_synonyms(tuple(rule.figure), _limit(limit)), _limit(limit))
-        return any(same_figure(figure, _limit(limit)) for figure in named)
-    return all(map(draft.find, rule.must_contain))
-
-
-def validate(rule: HouseRule) -> None:
-    """Raise `InvalidInput` if the rule could never reject an output, or never pass one."""
-    limits = [limit for limit in (rule.at_least, rule.at_most) if limit]
-    if bool(rule.figure) != bool(limits):
-        raise InvalidInput('A limit needs the name of its figure, and the reverse: figure "discount", at most "5 %".')
-    if not rule.conditions:
-        raise InvalidInput("The house rule requires nothing. Give it words, a figure with a limit, or a length.")
-    for limit in limits:
-        if not as_figure(limit, bare=True):
-            raise InvalidInput(f'"{limit}" is not one figure. Write it like "5 %", "£1,500", "30 días" or "12".')
-    if len(limits) == 2:
-        (low_unit, low), (high_unit, high) = (measure(_limit(limit)) for limit in limits)
-        if low_unit != high_unit or low > high:
-            raise InvalidInput(f"No figure is {rule.bounds}. Give both limits in one unit, the lower as the least.")
-    if rule.min_words and rule.max_words and rule.min_words > rule.max_words:
-        raise InvalidInput("min_words is over max_words, so no output could pass. Swap them.")
-    _validate_words(rule)
-
-
-def _validate_words(rule: HouseRule) -> None:
-    if rule.language and rule.language not in lang.languages():
-        raise InvalidInput(f'The gate cannot tell the language "{rule.language}". Use {quoted([*lang.languages()])}.')
-    for phrase in (*rule.must_contain, *rule.must_not_contain, *rule.figure, *rule.when, *rule.asked_for):
-        if not Folded(phrase).text.strip("| "):
-            raise InvalidInput(f'"{phrase}" has nothing to look for: spaces, "|" and markdown emphasis are ignored.')
-    for phrase in rule.must_contain:
-        if all(any(map(Draft(wording).find, rule.must_not_contain)) for wording in phrase.split("|")):
-            raise InvalidInput(f'"{phrase}" is both required and forbidden, so no output could pass. Drop one.')
-
-
-def measure(figure: Quantity) -> tuple[str, Decimal]:
-    """Return the unit and the value to compare by. "1.500" is a thousand and a half, unless it is a share."""
-    unit, factor = _MEASURES.get(figure.unit, (figure.unit, 1))
-    return unit, factor * (min(figure.values) if unit == "%" else max(figure.values))
-
-
-def same_figure(one: Quantity, other: Quantity) -> bool:
-    return measure(one) == measure(other)
-
-
-@lru_cache(4096)
-def as_figure(text: str, *, bare: bool = False) -> Quantity | None:
-    """Return the figure that the whole text is. With `bare`, it may have no unit, or one that is not known."""
-    found = [each for each in quantities(text) if each.unit != DATE]
-    if len(found) != 1:
-        return None
-    is_all = found[0].unit and not (text[: found[0].start] + text[found[0].end :]).strip()
-    return found[0] if bare or is_all else None
-
-
-@lru_cache(4096)
-def currency_named(word: str) -> str | None:
-    """Return the currency that a word or a sign names."""
-    figure = as_figure(f"1 {word}")
-    return figure.unit if figure and figure.unit in CURRENCIES else None
-
-
-def kinds_of_figure(like: Quantity) -> list[str]:
-    """Return the names of the word lists that hold the usual names of figures of this unit."""
-    unit = measure(like)[0]
-    return lists_called("period of " if unit == "days" else "share of " if unit == "%" or unit in CURRENCIES else "-")
-
-
-@cache
-def lists_called(opening: str) -> list[str]:
-    """Return the names of the word lists that start this way."""
-    return sorted({name for each in lang.languages().values() for name in each.words if name.startswith(opening)})
-
-
-def _limit(text: str) -> Quantity:
-    figure = as_figure(text, bare=True)
-    assert figure is not None
-    return figure
-
-
-def _out_of_bounds(rule: HouseRule, draft: Draft) -> Iterator[Breach]:
-    low, high = (_limit(limit) if limit else None for limit in (rule.at_least, rule.at_most))
-    if like := low or high:
-        for figure in draft.named(_with_synonyms(tuple(rule.figure), like), like):
-            value, span = measure(figure)[1], (figure.start, figure.end)
-            if (low and value < measure(low)[1]) or (high and value > measure(high)[1]):
-                advice = f'"{draft.written(span)}" is given for "{rule.figure[0]}", which must be {rule.bounds}.'
-                yield Breach(advice, span, figure)
-
-
-@lru_cache(4096)
-def _with_synonyms(names: tuple[str, ...], like: Quantity) -> frozenset[str]:
-    """A limit on the "discount" holds for a "rebaja" too."""
-    known = (lang.words(kind) for kind in kinds_of_figure(like))
-    return frozenset(names).union(*(words for words in known if not words.isdisjoint(map(fold, names))))
-
-
-def _of_form(rule: HouseRule, draft: Draft) -> Iterator[Breach]:
-    if rule.max_words or rule.min_words:
-        # A bullet or a table's bar is no word.
-        words = count_words(" ".join(piece for piece in draft.original.split() if _WORD.search(piece)))
-        if rule.max_words and words > rule.max_words:
-            yield Breach(f"The output has {words:,} words. Cut it to {rule.max_words:,}.")
-        if rule.min_words and words < rule.min_words:
-            yield Breach(f"The output has {words:,} words. It needs at least {rule.min_words:,}.")
-    if rule.max_characters and (characters := len(draft.original.strip())) > rule.max_characters:
-        yield Breach(f"The output has {characters:,} characters. Cut it to {rule.max_characters:,}.")
-    if rule.no_tables and (table := _TABLE.search(draft.text)):
-        yield Breach("The output must have no tables. Write this one as sentences or as a list.", table.span())
-    if rule.no_emoji and (emoji := _EMOJI.search(draft.text)):
-        yield Breach("The output must have no emoji. Take them out.", emoji.span())
-
-
-@lru_cache(4096)
-def _pattern(phrase: str) -> re.Pattern[str]:
-    """Whole words, in the singular or the plural, with any space or hyphen between them."""
-    words = re.split(r"(?<=\w)-(?=\w)|\s+", Folded(phrase).text.strip())
-    inflected = [
-        rf"{re.escape(word.removesuffix('s'))}(?:e?s)?" if _inflects(word) else re.escape(word) for word in words
-    ]
-    # Chinese and Japanese have no spaces to mark where a word ends.
-    opening = r"(?<![^\W_])" if re.match("[a-z0-9]", words[0]) else ""
-    ending = r"(?![^\W_])" if re.search("[a-z0-9]$", words[-1]) else ""
-    return re.compile(opening + r"[\s-]+".join(inflected) + ending)
-
-
-def _inflects(word: str) -> bool:
-    return len(word) > 3 and word.isascii() and word.isalpha()
+PAST_OUTPUTS = 300
+"""The newest that a house rule is tried on, beside those that its rule corrected."""
+EXAMPLES = 2
+"""The approved outputs that must bear out a guess before it is proposed."""
+_MAX_OUTPUT_CHARS = 20_000
+_MAX_TASK_CHARS = 2000
+_REVIEWED = (
+    select(
+        *(tasks.c[name] for name in ("id", "department", "about", "playbook", "success", "resolution", "started_at")),
+        func.substr(tasks.c.description, 1, _MAX_TASK_CHARS).label("description"),
+        func.substr(attempts.c.output, 1, _MAX_OUTPUT_CHARS).label("output"),
+    )
+    .join(attempts, (attempts.c.task_id == tasks.c.id) & (attempts.c.number == tasks.c.attempt_count))
+    .where(tasks.c.success.is_not(None), tasks.c.reviewed, ~tasks.c.interrupted)
+)
 
 
 @dataclass(frozen=True)
@@ -495,15 +197,159 @@ def _may_be_about_the_same(newer: Rule, rule: Rule, house_rule: HouseRule, breac
 
 
 @lru_cache(2 * MOST_RULES_READ)
-def _read(text: str) -> Draft:
+def _draft_of(text: str) -> Draft:
     return Draft(text)
 
 
 def _asks_for(other: Rule, breach: Breach, house_rule: HouseRule, output: Draft) -> bool:
     """A rule that has the wrong figure beside the right one is only saying the same again: "7%, down from 12%"."""
-    said = _read(other.text)
+    said = _draft_of(other.text)
     if breach.figure is None:
         return bool(breach.span and said.find(output.written(breach.span))) and not wording(other.text).denies
     limits = [as_figure(limit, bare=True) for limit in (house_rule.at_most, house_rule.at_least) if limit]
     restates = any(limit and same_figure(figure, limit) for figure in said.figures for limit in limits)
     return not restates and any(same_figure(figure, breach.figure) for figure in said.asserted)
+
+
+@dataclass(frozen=True)
+class PastOutput:
+    work: Work
+    approved: bool
+    at: datetime
+
+
+class Proposer:
+    def __init__(self, connection: Connection, scope: Scope, now: datetime) -> None:
+        self._connection, self._scope = connection, scope
+        self.book = RuleBook(connection, scope, now)
+        self._outputs: dict[int, PastOutput] = {}
+        self._newest = cache(self._read_newest)
+
+    def proposals(self, least_times: int = 0, only: list[str] | None = None) -> Iterator[HouseRuleTrial]:
+        """Yield one for each rule that has none and could have one: the most repeated first, then the newest."""
+        declined = self._connection.scalars(select(lessons.c.id).where(lessons.c.house_rule_declined))
+        settled = {*self.book.house_rules, *(ref_of("lesson", each) for each in declined)}
+        for rule in sorted(self.book.every, key=lambda rule: (len(rule.task_ids), rule.order), reverse=True):
+            is_wanted = len(rule.task_ids) >= least_times and (only is None or rule.ref in only)
+            if is_wanted and rule.ref not in settled and (found := self.propose(rule)):
+                yield self.trial(rule, found)
+
+    def propose(self, rule: Rule) -> HouseRule | None:
+        """Return the first draft that rejects what was corrected, and nothing that is still right."""
+        if self.book.is_replaced(rule):
+            return None
+        corrected = [each.work for each in self._corrected(rule).values()]
+        said = Corrected(
+            rule.text,
+            [each.output for each in corrected],
+            self.book.older_than(rule),
+            self.book.client_words,
+            is_a_clients=bool(rule.subjects),
+            is_a_change=lang.has("change", rule.text) or bool(self.book.older_than(rule, surely=True)),
+        )
+        for candidate in candidates(said):
+            for draft in filter(_is_valid, self._narrowed(candidate, rule, corrected)):
+                catches = any(self.book.broken(rule, draft, work) for work in corrected)
+                if (catches or candidate.stands_alone) and self._fits_approved_work(rule, draft, candidate):
+                    return draft
+        return None
+
+    def trial(self, rule: Rule, house_rule: HouseRule) -> HouseRuleTrial:
+        past = self._newest(rule.department) | self._corrected(rule)
+        covered = {key: each for key, each in past.items() if self.book.covers(rule, house_rule, each.work)}
+        rejected: dict[bool, list[Rejection]] = {True: [], False: []}
+        for task_id, each in sorted(covered.items(), reverse=True):
+            if found := self.book.broken(rule, house_rule, each.work):
+                description = shorten(one_line(each.work.task.original), 200)
+                rejection = Rejection(task=ref_of("task", task_id), description=description, finding=found[0].advice)
+                rejected[each.approved].append(rejection)
+        return HouseRuleTrial(
+            ref=rule.ref,
+            text=rule.text,
+            department=rule.department,
+            about=[house_rule.about] if house_rule.about else sorted(rule.subjects),
+            times=len(rule.task_ids),
+            house_rule=house_rule,
+            summary=str(house_rule),
+            outputs=len(covered),
+            failed=rejected[False],
+            approved=rejected[True],
+        )
+
+    def _narrowed(self, candidate: Candidate, rule: Rule, corrected: list[Work]) -> Iterator[HouseRule]:
+        """Yield the candidate for its whole department, and for the kind of work that was corrected."""
+        draft, narrow = candidate.rule, []
+        # What must be said is required only of work that was asked for. What is wrong is wrong wherever it turns up.
+        field = "asked_for" if draft.must_contain else "when"
+        if topic := self._shared_topic(candidate, rule, corrected):
+            yield draft.model_copy(update={field: topic})
+        if topic or candidate.needs_its_topic:
+            return
+        is_open = not draft.when and not draft.asked_for
+        if is_open and (kind := kind_of_work(Draft(rule.text), [work.task for work in corrected])):
+            narrow.append(draft.model_copy(update={field: kind}))
+        if len(followed := {work.playbook for work in corrected if work.playbook}) == 1:
+            narrow.append(draft.model_copy(update={"playbook": followed.pop()}))
+        if not candidate.one_kind_of_work:
+            yield draft
+        yield from narrow
+        # "On leases, …" keeps to some work, even if no check can tell which.
+        is_for_all = lang.has("universal", rule.text) or not lang.has("where", rule.text) or bool(rule.subjects)
+        if candidate.one_kind_of_work and not narrow and (is_for_all or (candidate.stands_alone and corrected)):
+            yield draft
+
+    def _shared_topic(self, candidate: Candidate, rule: Rule, corrected: list[Work]) -> list[str]:
+        """Return the word of the candidate's topic that the corrected work has, and that other work has least."""
+
+        def times(word: str, works: Iterable[Work]) -> int:
+            return sum(bool(work.task.find(word) or work.output.find(word)) for work in works)
+
+        shared = [word for word in candidate.topic if any(work.task.find(word) for work in corrected)]
+        if not shared and not candidate.rule.must_contain:
+            shared = [word for word in candidate.topic if times(word, corrected)]
+        past = [each.work for each in self._newest(rule.department).values()] if shared else []
+        return [min(reversed(shared), key=lambda word: times(word, past))] if shared else []
+
+    def _fits_approved_work(self, rule: Rule, draft: HouseRule, candidate: Candidate) -> bool:
+        """What was approved before the rule may break it, but only as the corrected output did."""
+
+        def is_another_figure(breach: Breach) -> bool:
+            return bool(breach.figure and not (candidate.outdated and same_figure(breach.figure, candidate.outdated)))
+
+        examples = 0
+        for each in self._newest(rule.department).values():
+            if each.approved and self.book.covers(rule, draft, each.work):
+                found = self.book.broken(rule, draft, each.work)
+                is_exact = draft.at_most == draft.at_least
+                if found and (each.at >= rule.at or (is_exact and any(map(is_another_figure, found)))):
+                    return False
+                examples += candidate.needs_an_example and bears_out(draft, each.work.output)
+        return examples >= EXAMPLES or not candidate.needs_an_example
+
+    def _corrected(self, rule: Rule) -> dict[int, PastOutput]:
+        unread = [each for each in rule.task_ids[-PAST_OUTPUTS:] if each not in self._outputs]
+        if unread:
+            self._read(tasks.c.id.in_(unread))
+        return {each: self._outputs[each] for each in rule.task_ids if each in self._outputs}
+
+    def _read_newest(self, department: str) -> dict[int, PastOutput]:
+        under = (tasks.c.department == department) | tasks.c.department.startswith(f"{department}/", autoescape=True)
+        return self._read(*([under] if department else []))
+
+    def _read(self, *conditions: ColumnElement[bool]) -> dict[int, PastOutput]:
+        query = _REVIEWED.where(within(self._scope, tasks.c.department), *conditions).order_by(tasks.c.id.desc())
+        rows = self._connection.execute(query.limit(PAST_OUTPUTS)).all()
+        for row in rows:
+            if row.id not in self._outputs:
+                clients = self.book.subjects.of_task(row.about, row.description)
+                work = Work(Draft(row.output), Draft(row.description), row.department, clients, row.playbook)
+                self._outputs[row.id] = PastOutput(work, row.success and not row.resolution, row.started_at)
+        return {row.id: self._outputs[row.id] for row in rows}
+
+
+def _is_valid(draft: HouseRule) -> bool:
+    try:
+        validate(draft)
+    except InvalidInput:
+        return False
+    return True

@@ -12,7 +12,6 @@ from legajo.core.text import shorten
 from legajo.errors import ModelError
 from legajo.gate.prose import Prose
 from legajo.gate.verdict import Finding
-from legajo.models.chat import complete
 
 if TYPE_CHECKING:
     from legajo.gate.statutes import LawLibrary
@@ -64,6 +63,8 @@ def check(
     settings: ChatSettings, output: str, task: str, passages: Mapping[str, str], rules: Sequence[str]
 ) -> Iterator[Finding]:
     """Ask the model for the output's faults. One that breaks a rule names it."""
+    from legajo.models.chat import complete
+
     if len(output) > MAX_OUTPUT_CHARS:
         message = f"The judge reads up to {MAX_OUTPUT_CHARS:,} characters. Check the output in parts."
         yield Finding(severity="not checked", message=message)

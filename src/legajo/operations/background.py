@@ -9,13 +9,13 @@ from typing import Self
 
 from sqlalchemy import func, select
 
+from legajo.config import DATABASE_FILE
 from legajo.core.dates import parse_time
 from legajo.core.files import is_skipped
 from legajo.errors import LegajoError, collecting
 from legajo.operations import keys
 from legajo.operations.learning import LearningOperations
 from legajo.operations.operation import Operations
-from legajo.operations.services import DATABASE_FILE
 from legajo.storage.tables import changes
 
 COMPARED_A_TICK = 20

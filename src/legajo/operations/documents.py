@@ -11,7 +11,8 @@ from sqlalchemy import func, select
 from legajo.core.access import Scope, base_name
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Base, Document
-from legajo.documents.library import Reading, SyncReport
+from legajo.documents.library import SyncReport
+from legajo.documents.reading import Reading
 from legajo.errors import Forbidden, InvalidInput, ModelError
 from legajo.models.outage import Outage, patiently
 from legajo.operations.operation import Count, Operations, operation

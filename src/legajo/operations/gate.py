@@ -28,7 +28,7 @@ from legajo.storage.tables import lessons as table
 from legajo.storage.tables import tasks
 
 if TYPE_CHECKING:
-    from legajo.gate.proposing import Proposer
+    from legajo.gate.house import Proposer
     from legajo.gate.statutes import LawLibrary
     from legajo.learning.rules import Rule
     from legajo.memory.subjects import Subjects
@@ -138,7 +138,7 @@ class GateOperations(Operations):
         self, output: str, task: str, department: str, about: str | None, playbook: str | None
     ) -> list[Finding]:
         from legajo.gate import house
-        from legajo.gate.house import Draft
+        from legajo.gate.breaches import Draft
 
         with self._reading() as connection:
             book = house.RuleBook(connection, Scope(lineage(department)), self._now())
@@ -223,7 +223,7 @@ class HouseRuleOperations(Operations):
     def _drafted(
         self, connection: Connection, proposer: "Proposer", ref: str, given: HouseRule | None
     ) -> tuple["Rule", HouseRule]:
-        from legajo.gate.house import validate
+        from legajo.gate.breaches import validate
 
         found = self._locate(connection, ref)
         if (rule := proposer.book.rule(found.ref)) is None:
@@ -247,6 +247,6 @@ class HouseRuleOperations(Operations):
         return found
 
     def _proposer(self, connection: Connection, department: str | None = None) -> "Proposer":
-        from legajo.gate.proposing import Proposer
+        from legajo.gate.house import Proposer
 
         return Proposer(connection, self._caller.scope(department), self._now())

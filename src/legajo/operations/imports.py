@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field
 
+from legajo.config import NOTES_FOLDER
 from legajo.core.dates import parse_time
 from legajo.core.text import digest, storable
 from legajo.errors import InvalidInput, notify
@@ -14,7 +15,6 @@ from legajo.memory.intake import admit_subject
 from legajo.operations.journal import CLOCK_SLACK, TranscriptOperations
 from legajo.operations.operation import About, Operations, operation
 from legajo.operations.practice import PlaybookOperations
-from legajo.operations.services import NOTES_FOLDER
 
 Texts = Annotated[dict[str, str], Field(max_length=MAX_FILES)]
 

@@ -58,13 +58,6 @@ def release_reply(connection: Connection, token: str) -> None:
     connection.execute(replies.delete().where(replies.c.token == token))
 
 
-def clear_replies(connection: Connection) -> None:
-    """Drop every kept reply, since one may quote what is being forgotten. A retry still does not write again."""
-    if connection.dialect.name == "postgresql":  # where claims take no turn, and one must not slip in behind this
-        connection.exec_driver_sql(f"LOCK TABLE {replies.name} IN EXCLUSIVE MODE")
-    connection.execute(replies.update().values(request=None, reply=None))
-
-
 def expire_replies(database: Database, now: datetime) -> None:
     old = replies.c.at <= now - REPLIES_KEPT_FOR
     with database.read() as connection:

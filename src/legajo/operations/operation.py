@@ -16,7 +16,6 @@ from legajo.core.access import Caller, Role
 from legajo.core.dates import parse_time
 from legajo.core.telemetry import SpanName, traced_operation
 from legajo.core.text import storable
-from legajo.documents.library import SyncReport
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.operations.services import Services
 from legajo.storage.transaction import Transaction
@@ -188,14 +187,6 @@ def served() -> dict[str, Operation]:
 def is_paged(operation: Operation) -> bool:
     signature = operation.signature
     return get_origin(signature.return_annotation) is list and {"limit", "offset"} <= signature.parameters.keys()
-
-
-def add_to(total: SyncReport, one: SyncReport) -> SyncReport:
-    """Several files are uploaded one by one, and reported together. The last one waits for the embedder."""
-    for name, items in one:
-        if name != "unfinished":
-            total[name].extend(item for item in items if name != "warnings" or item not in total.warnings)
-    return total.model_copy(update={"unfinished": one.unfinished})
 
 
 @cache

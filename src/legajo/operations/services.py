@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import select
 
-from legajo.config import INDEX_FOLDER, SETTINGS_FILE, Settings, load_settings
+from legajo.config import DATABASE_FILE, INDEX_FOLDER, NOTES_FOLDER, SETTINGS_FILE, Settings, load_settings
 from legajo.core.dates import Clock, parse_time
 from legajo.errors import ModelError, StorageError
 from legajo.memory.notebook import Notebook
 from legajo.storage import schema, transaction
 from legajo.storage.database import Database, PostgresDatabase, SqliteDatabase
 from legajo.storage.tables import instructions
-from legajo.storage.transaction import get_fact
 from legajo.tasks.report import Tally
 
 if TYPE_CHECKING:
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from legajo.search.model_loader import SearchModels
     from legajo.search.searcher import Searcher
 
-DATABASE_FILE = "legajo.db"
-NOTES_FOLDER = "notes"
 COMPARED_AT_ONCE = 500
 _ANY_TO_COMPARE = select(instructions.c.id).filter_by(compared=False).limit(1)
 
@@ -46,22 +43,6 @@ def _refuse_lost_database(root: Path) -> None:
             f"{file} is missing or empty, though this workspace has been used. Restore a backup with "
             f"`legajo restore FILE --replace`, or delete {INDEX_FOLDER}/ to go on with the notes alone."
         )
-
-
-def prepare(database: Database) -> None:
-    """Create the tables, or bring them and their records to this release's format."""
-    schema.prepare(database)
-    with database.read() as connection:
-        if not get_fact(connection, schema.AWAITS_UPGRADE):
-            return
-    from legajo.upkeep import restoring, upgrades
-    from legajo.upkeep.place import Place
-
-    with database.write() as connection:
-        upgrades.finish(connection)
-    if isinstance(database, SqliteDatabase):
-        root = database.path.parent
-        restoring.save_safeguards(Place(root, database, root / NOTES_FOLDER))
 
 
 class Services:
@@ -83,7 +64,10 @@ class Services:
                 ) from error
             _refuse_lost_database(root)
             self.database = SqliteDatabase(root / DATABASE_FILE)
-        prepare(self.database)
+        if schema.prepare(self.database):
+            from legajo.upkeep.restoring import finish_upgrade
+
+            finish_upgrade(self.database)
         if transaction.settle_staged(self.database, root, self.notes_folder):  # a restore was cut short
             self.settings = settings or load_settings(root)
         if any(root.glob(".legajo-*/")):

@@ -30,7 +30,7 @@ from legajo.brief.page import Brief
 from legajo.config import Share, describe_invalid
 from legajo.core.text import storable
 from legajo.documents import sync
-from legajo.documents.library import SyncReport
+from legajo.documents.library import SyncReport, add_to
 from legajo.errors import (
     Conflict,
     Forbidden,
@@ -51,7 +51,6 @@ from legajo.operations.operation import (
     Lane,
     Name,
     Operation,
-    add_to,
     is_paged,
     reply_model,
     served,

@@ -8,7 +8,7 @@ from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, sel
 from legajo.errors import StorageError
 from legajo.storage.database import Database
 from legajo.storage.tables import metadata
-from legajo.storage.transaction import set_fact
+from legajo.storage.transaction import get_fact, set_fact
 
 FORMAT_VERSION = "0002"
 VERSION_TABLE = "legajo_version"
@@ -17,11 +17,14 @@ AWAITS_UPGRADE = "awaits upgrade"
 _version = Table(VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
 
 
-def prepare(database: Database) -> None:
-    """Create the tables or migrate them. A database from a newer release is refused untouched."""
+def prepare(database: Database) -> bool:
+    """Create the tables or migrate them, and return whether their records await an upgrade.
+
+    A database from a newer release is refused untouched.
+    """
     with database.read() as connection:
         if _checked_version(connection, database) == FORMAT_VERSION:
-            return
+            return bool(get_fact(connection, AWAITS_UPGRADE))
     with database.write() as connection:
         found = _checked_version(connection, database)
         if found is None:
@@ -33,6 +36,7 @@ def prepare(database: Database) -> None:
         elif found != FORMAT_VERSION:
             migrate(connection)
             set_fact(connection, AWAITS_UPGRADE, found)
+        return bool(get_fact(connection, AWAITS_UPGRADE))
 
 
 def renew_identity(connection: Connection) -> None:

@@ -17,7 +17,7 @@ from typing import IO, Annotated, Literal
 from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy import Connection, inspect
 
-from legajo.config import SETTINGS_FILE
+from legajo.config import DATABASE_FILE, NOTES_FOLDER, SETTINGS_FILE
 from legajo.core.files import sync_name
 from legajo.errors import InvalidInput, LimitExceeded
 from legajo.storage import schema
@@ -26,7 +26,6 @@ from legajo.storage.schema import FORMAT_VERSION
 from legajo.upkeep import place as rows
 from legajo.upkeep import upgrades
 from legajo.upkeep.place import (
-    DATABASE_FILE,
     Place,
     damage,
     inside,
@@ -44,7 +43,6 @@ Kind = Literal["backup", "export"]
 Entry = Path | zipfile.Path
 _COMMANDS = {"backup": "restore", "export": "import"}
 
-_NOTES = "notes"
 _CHUNK_BYTES = 1 << 20
 
 
@@ -140,7 +138,7 @@ def unpacked(path: Path, root: Path) -> Iterator[Unpacked]:
         _extract(path, scratch)
         with closing(SqliteDatabase(scratch / DATABASE_FILE)) as database:
             _check(database, path)
-            yield Unpacked(Place(scratch, database, scratch / _NOTES), portable(scratch))
+            yield Unpacked(Place(scratch, database, scratch / NOTES_FOLDER), portable(scratch))
 
 
 def _entries(source: Connection, place: Place, database: Path) -> Iterator[tuple[str, IO[bytes]]]:
@@ -149,10 +147,10 @@ def _entries(source: Connection, place: Place, database: Path) -> Iterator[tuple
     if (settings := portable(place.root)) is not None:
         yield SETTINGS_FILE, io.BytesIO(settings.encode())
     for name, content in note_texts(source):
-        yield f"{_NOTES}/{name}", io.BytesIO(content.encode())
+        yield f"{NOTES_FOLDER}/{name}", io.BytesIO(content.encode())
     for file in place.attachments(source):
         with Path(file.path).open("rb") as opened:
-            yield f"{_NOTES}/{file.name}", opened
+            yield f"{NOTES_FOLDER}/{file.name}", opened
 
 
 def _pack(archive: zipfile.ZipFile, name: str, content: IO[bytes]) -> str:

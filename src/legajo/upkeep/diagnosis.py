@@ -9,7 +9,7 @@ from typing import Literal
 from croniter import croniter
 from sqlalchemy import func, select
 
-from legajo.config import INDEX_FOLDER, ChatSettings, Settings
+from legajo.config import DATABASE_FILE, INDEX_FOLDER, ChatSettings, Settings
 from legajo.core.access import Scope
 from legajo.documents import catalogue
 from legajo.documents.library import Library
@@ -27,15 +27,7 @@ from legajo.storage.schema import FORMAT_VERSION
 from legajo.storage.tables import facts
 from legajo.storage.transaction import get_fact
 from legajo.upkeep.forgetting import UNSCRUBBED
-from legajo.upkeep.place import (
-    DATABASE_FILE,
-    REPLACED_FOLDER,
-    SCRATCH_PREFIX,
-    Place,
-    damage,
-    missing_parts,
-    sweep_scratch,
-)
+from legajo.upkeep.place import REPLACED_FOLDER, SCRATCH_PREFIX, Place, damage, missing_parts, sweep_scratch
 
 Found = Iterator[tuple[Literal["ok", "warning", "fault"], str]]
 LOW_DISK_BYTES = 200_000_000

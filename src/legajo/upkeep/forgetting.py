@@ -26,7 +26,7 @@ from legajo.memory.events import OF_A_TRANSCRIPT
 from legajo.memory.history import locate
 from legajo.memory.kinds import TABLES as MEMORIES
 from legajo.storage import tables, tombstones
-from legajo.storage.tables import changes, conversations, history
+from legajo.storage.tables import changes, conversations, history, replies
 from legajo.storage.tombstones import Mark, NameDigest, file_key, key_of
 from legajo.storage.transaction import AnyRow, Transaction, batches, get_fact
 from legajo.upkeep import Forgotten, texts
@@ -369,3 +369,10 @@ def _remove_files(folder: Path, names: Sequence[str]) -> None:
         with suppress(OSError):  # a folder that is not empty stays
             for parent in path.relative_to(folder).parents[:-1]:
                 (folder / parent).rmdir()
+
+
+def clear_replies(connection: Connection) -> None:
+    """Drop every kept reply, since one may quote what is being forgotten. A retry still does not write again."""
+    if connection.dialect.name == "postgresql":  # where claims take no turn, and one must not slip in behind this
+        connection.exec_driver_sql(f"LOCK TABLE {replies.name} IN EXCLUSIVE MODE")
+    connection.execute(replies.update().values(request=None, reply=None))

@@ -38,7 +38,6 @@ CARRIED = [table for table in metadata.sorted_tables if table.name not in TRANSI
 _ROWS_TO_A_BATCH = 1000
 _UPLOADS_TO_A_BATCH = 20
 
-DATABASE_FILE = "legajo.db"
 REPLACED_FOLDER = ".replaced"
 SCRATCH_PREFIX = ".legajo-"
 _SCRATCH_LOCK, _SCRATCH_LOCKED = ".lock", ".locked"

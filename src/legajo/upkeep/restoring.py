@@ -2,10 +2,12 @@
 
 import codecs
 import json
+import re
+import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -16,18 +18,19 @@ from uuid import uuid4
 from pydantic import ValidationError
 from sqlalchemy import Connection, Table, exc, select
 
-from legajo.config import describe_invalid
+from legajo.config import DATABASE_FILE, INDEX_FOLDER, NOTES_FOLDER, SETTINGS_FILE, describe_invalid
 from legajo.core.access import Caller, Scope
-from legajo.core.files import replace_file
+from legajo.core.files import replace_file, sync_name
 from legajo.documents import catalogue
 from legajo.errors import Conflict, InvalidInput, LimitExceeded, notify
 from legajo.learning import AUTHOR
 from legajo.memory import decisions, events, lessons, notes, playbooks
 from legajo.memory.notebook import Notebook
-from legajo.storage import schema, tables
+from legajo.storage import schema, tables, transaction
+from legajo.storage.database import DamagedDatabase, Database, PostgresDatabase, SqliteDatabase
 from legajo.storage.tables import bases, documents, facts, keys, origins, tombstones
 from legajo.storage.tombstones import NameDigest, file_key
-from legajo.storage.transaction import Transaction, batches, set_fact
+from legajo.storage.transaction import Transaction, batches, get_fact, set_fact
 from legajo.tasks import store
 from legajo.upkeep import Copy, backup, forgetting, texts, upgrades
 from legajo.upkeep.backup import Entry
@@ -39,12 +42,16 @@ from legajo.upkeep.place import (
     Values,
     completed,
     copy,
+    damage,
     holds_records,
     insert,
     inside,
     keep_unreachable,
+    missing_parts,
+    names_a_database,
     portable,
     replacing_records,
+    scratch_in,
     settle,
     stage_files,
     stream,
@@ -56,6 +63,9 @@ SAFEGUARDS_FILE = ".safeguards.json"
 
 MAX_LINE_BYTES = 1_000_000_000
 _RECORDS_TO_A_CHECK = 200
+
+# Taken for a folder, it would put a password in that folder's name.
+_MISTYPED_URL = re.compile(r"postgres(ql)?(\+\w+)?:|(host|dbname|user)\s*=|[^/\\:]+:[^/\\@]*@", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -131,6 +141,15 @@ def save_safeguards(place: Place) -> None:
             replace_file(place.root / SAFEGUARDS_FILE, json.dumps(lines).encode())
 
 
+def finish_upgrade(database: Database) -> None:
+    """Bring the records of an earlier format up to date, and give a folder workspace its safeguards."""
+    with database.write() as connection:
+        upgrades.finish(connection)
+    if isinstance(database, SqliteDatabase):
+        root = database.path.parent
+        save_safeguards(Place(root, database, root / NOTES_FOLDER))
+
+
 def _marked(connection: Connection, marks: set[str]) -> list[str]:
     ids = defaultdict(set)
     for kind, table in texts.INDEXED.items():
@@ -149,8 +168,8 @@ def _mentioning(connection: Connection, caller: Caller, name: NameDigest) -> lis
     return [mention.ref for mention in texts.find(connection, caller.scope(), name) if mention.ref in own]
 
 
-def read(path: Path, place: Place) -> Copy:
-    with _opened(path) as top, replacing_records(place) as connection:
+def read_export(path: Path, place: Place) -> Copy:
+    with _opened_export(path) as top, replacing_records(place) as connection:
         listed = backup.read(top, path, "export")
         if holds_records(connection, EXPORTED) or place.note_files():
             _refuse_unless_imported(connection, top, place)
@@ -170,7 +189,7 @@ def read(path: Path, place: Place) -> Copy:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Entry]:
+def _opened_export(path: Path) -> Iterator[Entry]:
     if path.is_dir():
         yield path
     else:
@@ -249,16 +268,9 @@ def _read_back(connection: Connection, path: Path, place: Place) -> None:
 
 
 def fill(
-    source: Place,
-    target: Place,
-    now: datetime,
-    *,
-    replace: bool,
-    keep_live_keys: bool,
-    settings: str | None = None,
-    adjust: Callable[[Connection], None],
+    source: Place, target: Place, now: datetime, *, replace: bool, is_a_move: bool, settings: str | None = None
 ) -> Copy:
-    """In one transaction, so that the processes that have `target` open see the old records or the new.
+    """Copy the records in one transaction, so that the processes that have `target` open see the old ones or the new.
 
     The target keeps its revocations, its need for keys and what it has forgotten.
     """
@@ -274,10 +286,12 @@ def fill(
             backup.write(writing, target, kept, now)
         guards, tx = Safeguards.of(writing, target), Transaction(writing, AUTHOR, now)
         counts = copy(reading, writing)
-        guards.keep_keys(tx, live=keep_live_keys)
+        guards.keep_keys(tx, live=not is_a_move)
         if (forgotten := guards.forget_again(tx, target)) is not None:
             set_fact(writing, UNSCRUBBED, str(uuid4()))
-        adjust(writing)
+        forgetting.clear_replies(writing)
+        if is_a_move:
+            anchor_origins(writing, source.root, target.root)
         keep_unreachable(writing, target.root)
         attachments = list(source.attachments(reading))
         if attachments and target.notes_folder is None:
@@ -310,3 +324,107 @@ def not_empty(label: str) -> Conflict:
 def free_name(root: Path, now: datetime, suffix: str = "") -> Path:
     names = (root / REPLACED_FOLDER / f"{now:%Y%m%d-%H%M%S}-{number}{suffix}" for number in count(1))
     return next(name for name in names if not name.exists())
+
+
+def restore_into(root: Path, url: str | None, file: Path, now: datetime, *, replace: bool) -> Copy:
+    """Into the database at `url`, or else the folder's own. The one that the backup was taken from is never touched."""
+    with backup.unpacked(file, root) as checked:
+
+        def fill_from_backup(target: Place) -> Copy:
+            return fill(checked.place, target, now, replace=replace, is_a_move=False, settings=checked.settings)
+
+        if url or not _is_lost(root):
+            with _opened(root, url) as target:
+                return fill_from_backup(target)
+        if not replace and _has_database(root):
+            raise not_empty(str(root))
+        return _rebuild(root, now, fill_from_backup)
+
+
+def migrate_between(source: Place, to: str, now: datetime, *, replace: bool) -> Copy:
+    url = to if "://" in to else None
+    if not url and (not to.strip() or _MISTYPED_URL.match(to.strip())):
+        raise InvalidInput("Say where to: a folder, or postgresql://user:password@host/name.")
+    root = source.root if url else Path(to).expanduser().resolve()
+    if not url:
+        source.refuse_among_notes(root)
+    repointed = not url and names_a_database(root)
+    if repointed and not replace:
+        raise not_empty(str(root))
+    with _opened(root, url) as target:
+        # One database can have many URLs.
+        if _identity(target) == _identity(source) if url else target.label == source.label:
+            raise InvalidInput(f"{target.label} is this same workspace. Name another folder or database.")
+
+        done = fill(source, target, now, replace=replace, is_a_move=True)
+        if repointed:  # a folder that still named a database would not use its own
+            kept = free_name(root, now, ".toml")
+            kept.parent.mkdir(exist_ok=True)
+            shutil.copy2(root / SETTINGS_FILE, kept)
+        if not url and (settings := portable(root) or portable(source.root)) is not None:
+            replace_file(root / SETTINGS_FILE, settings.encode())
+    return done
+
+
+@contextmanager
+def _opened(root: Path, url: str | None) -> Iterator[Place]:
+    with writing_to(root):
+        if url:
+            place = Place(root, PostgresDatabase(url), None)
+        else:
+            (root / NOTES_FOLDER).mkdir(parents=True, exist_ok=True)
+            place = Place(root, SqliteDatabase(root / DATABASE_FILE), root / NOTES_FOLDER)
+        with closing(place.database):
+            if schema.prepare(place.database):
+                finish_upgrade(place.database)
+            yield place
+
+
+def _identity(place: Place) -> object:
+    with place.database.read() as connection:
+        return get_fact(connection, "identity")
+
+
+def _has_database(root: Path) -> bool:
+    file = root / DATABASE_FILE
+    return file.exists() and file.stat().st_size > 0
+
+
+def _is_lost(root: Path) -> bool:
+    """Whether the folder's database is damaged, or is missing from a workspace that has been used."""
+    file = root / DATABASE_FILE
+    if not _has_database(root):
+        return (root / INDEX_FOLDER).exists()
+    with closing(SqliteDatabase(file)) as database, suppress(DamagedDatabase):
+        if not damage(database):
+            schema.prepare(database)
+            return bool(missing_parts(database))
+    return True
+
+
+def _rebuild(root: Path, now: datetime, fill: Callable[[Place], Copy]) -> Copy:
+    """Fill a new database apart, and only then swap it in: a crash must not leave an empty one that opens."""
+    file, notes = root / DATABASE_FILE, root / NOTES_FOLDER
+    with writing_to(root), scratch_in(root) as scratch, closing(SqliteDatabase(file)) as live, live.exclusive():
+        notes.mkdir(exist_ok=True)
+        kept_copy = _keep_a_copy(root, now) if _has_database(root) else None
+        with closing(SqliteDatabase(scratch / DATABASE_FILE)) as draft:
+            schema.prepare(draft)
+            done = fill(Place(root, draft, notes, is_live=False))
+        # A journal that stayed would be replayed into the new file.
+        for suffix in ("-wal", "-shm"):
+            (root / f"{DATABASE_FILE}{suffix}").unlink(missing_ok=True)
+        draft.path.replace(file)
+        sync_name(file)
+        transaction.settle_staged(live, root, notes)
+    return done.model_copy(update={"replaced": str(kept_copy)}) if kept_copy else done
+
+
+def _keep_a_copy(root: Path, now: datetime) -> Path:
+    """No backup can be taken of a damaged database, so its files are kept as they are."""
+    kept_copy = free_name(root, now)
+    shutil.copytree(root / NOTES_FOLDER, kept_copy / NOTES_FOLDER, symlinks=True)
+    for name in (DATABASE_FILE, f"{DATABASE_FILE}-wal", SETTINGS_FILE):
+        with suppress(FileNotFoundError):
+            shutil.copy2(root / name, kept_copy)
+    return kept_copy

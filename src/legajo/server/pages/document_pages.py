@@ -17,10 +17,9 @@ from legajo.config import Mode
 from legajo.core.access import SEVERAL, base_name, seen_from
 from legajo.core.text import digest
 from legajo.documents.catalogue import Base, content_digest
-from legajo.documents.library import SyncReport
+from legajo.documents.library import SyncReport, add_to
 from legajo.documents.sync import document_id
 from legajo.errors import Conflict, Forbidden, InvalidInput, ModelError, NotFound
-from legajo.operations.operation import add_to
 from legajo.search.feed import SearchResult
 from legajo.server.context import server_of, without_places
 from legajo.server.pages import formatting

@@ -17,7 +17,7 @@ from benchmarks.gate.drafts import BASE, LABELS, read_drafts
 from benchmarks.gate.wice import read_claims
 from legajo import Workspace
 from legajo.core.access import Scope
-from legajo.gate import bearing, cited, support
+from legajo.gate import bearing, cited
 from legajo.gate.prose import Prose
 
 FOLDS = 5
@@ -55,9 +55,9 @@ def read_by_model(ws: Workspace, cases: list[Case]) -> Iterator[tuple[Case, bear
     library = ws._law_library(Scope(), frozenset())
     for case in cases:
         prose = Prose(case.output)
-        found = list(support.statements(prose, cited.look_up(prose, library.resolve), case.sources))
+        found = list(cited.statements(prose, cited.look_up(prose, library.resolve), case.sources))
         # In a wrong draft with several claims, the last is the wrong one.
-        for reading in support.read(found if case.label == "right" else found[-1:], library.models):
+        for reading in cited.read(found if case.label == "right" else found[-1:], library.models):
             if reading and not reading.is_borne_out:
                 yield case, reading
 

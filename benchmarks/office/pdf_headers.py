@@ -14,7 +14,7 @@ from unittest.mock import patch
 from liteparse import LiteParse
 
 from legajo.documents.convert import convert
-from legajo.documents.convert.pdf_tables import Table
+from legajo.documents.convert.pdf_blocks import Table
 
 # By the first two names of each.
 REAL = {

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from legajo.gate import support
+from legajo.gate import cited
 from legajo.gate.bearing import Evidence, Reading, pieces, terms
 from legajo.gate.prose import Prose
 from legajo.models.local import Inference
@@ -73,8 +73,8 @@ def test_likeness_to_the_source_is_no_proof_of_a_contradiction(ws):
     for contradiction, severity in [(0.8, "warning"), (0.99, "error")]:
         inferred = Inference(entailment=0.005, neutral=0.995 - contradiction, contradiction=contradiction)
         reading = Reading(claim, evidence, True, inferred, inferred)
-        statement = support.Statement(claim, (0, len(claim)), {"source [1]": rule})
-        assert support._fault(statement, reading, "")[0] == severity
+        statement = cited.Statement(claim, (0, len(claim)), {"source [1]": rule})
+        assert cited._fault(statement, reading, "")[0] == severity
 
 
 def test_each_clause_is_held_to_its_own_marker(ws):
@@ -116,7 +116,7 @@ def test_a_source_with_no_text_is_not_checked(ws):
 
 
 def test_claims_past_the_limit_are_not_checked(ws, monkeypatch):
-    monkeypatch.setattr(support, "MAX_STATEMENTS", 1)
+    monkeypatch.setattr(cited, "MAX_STATEMENTS", 1)
     verdict = ws.check("Towels are not included [2]. The pool never closes [2].", sources=SOURCES)
     assert found(verdict) == [("not checked", "The pool never closes [2]")]
 
@@ -148,7 +148,7 @@ def test_an_output_that_cites_nothing_loads_no_model(root):
     ],
 )
 def test_what_a_marker_vouches_for(output, claims):
-    assert [each.claim for each in support.statements(Prose(output), {}, SOURCES)] == claims
+    assert [each.claim for each in cited.statements(Prose(output), {}, SOURCES)] == claims
 
 
 def test_a_source_is_cut_into_sentences_that_stand_alone():

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from legajo.integrations.claude_code_setup import Setup
+from legajo.integrations.claude_code import Setup
 from legajo.server.app import _announced
 from tests.agent.office import HOLIDAYS, SECRET, TAXIS
 from tests.live_server import serving

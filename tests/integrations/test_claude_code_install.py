@@ -8,8 +8,8 @@ import pytest
 
 from legajo import LegajoError
 from legajo.errors import collecting
-from legajo.integrations import claude_code_setup
-from legajo.integrations.claude_code_setup import Setup, plan
+from legajo.integrations import claude_code
+from legajo.integrations.claude_code import Setup, plan
 
 THEIR_HOOK = {"type": "command", "command": "echo ñ"}
 SETTINGS = {"permissions": {"allow": ["Bash(ls)"]}, "hooks": {"UserPromptSubmit": [{"hooks": [THEIR_HOOK]}]}}
@@ -120,7 +120,7 @@ def test_a_server_of_the_same_name_and_a_linked_file_are_respected(project, root
 def test_on_windows_a_hook_is_run_without_a_shell(project, root, monkeypatch):
     setup, python = Setup(root, None, "default", local=False), r"C:\Users\Ana O'Neil\python.exe"
     apply(project, setup)
-    monkeypatch.setattr(claude_code_setup, "sys", SimpleNamespace(platform="win32", executable=python))
+    monkeypatch.setattr(claude_code, "sys", SimpleNamespace(platform="win32", executable=python))
     apply(project, setup)
     [hook] = prompt_hooks(project / ".claude/settings.json")
     assert (hook["command"], hook["args"][-2:]) == (python, [str(root), "--agent=default"])

@@ -8,24 +8,24 @@ from sqlalchemy import inspect, text
 
 from benchmarks.postgres.schemas import fresh_schema
 from legajo.errors import StorageError
-from legajo.storage import schema
+from legajo.storage import migrations
 from legajo.storage.database import PostgresDatabase, SqliteDatabase
 from tests.upkeep.everything import STATUTE, UPLOAD, contents, found
 
 STORED = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
-MIGRATIONS = sorted(Path(schema.__file__).with_name("migrations").glob("versions/[0-9]*.py"))
+MIGRATIONS = sorted(Path(migrations.__file__).with_name("migrations").glob("versions/[0-9]*.py"))
 
 
 def described(database, *, migrated):
     with closing(database):
         if migrated:
             with database.write() as connection:
-                schema.migrate(connection)
+                migrations.migrate(connection)
         else:
-            schema.prepare(database)
+            migrations.prepare(database)
         with database.read() as connection:
-            assert connection.scalar(text("SELECT version_num FROM legajo_version")) == schema.FORMAT_VERSION
-            names = set(inspect(connection).get_table_names()) - {schema.VERSION_TABLE}
+            assert connection.scalar(text("SELECT version_num FROM legajo_version")) == migrations.FORMAT_VERSION
+            names = set(inspect(connection).get_table_names()) - {migrations.VERSION_TABLE}
             return {name: described_table(connection, name) for name in names}
 
 
@@ -53,7 +53,7 @@ def test_the_migrations_give_the_same_tables_as_a_new_postgres_workspace(postgre
 
 def test_every_format_is_stored():
     assert [folder.name for folder in STORED] == [file.name[:4] for file in MIGRATIONS]
-    assert STORED[-1].name == schema.FORMAT_VERSION
+    assert STORED[-1].name == migrations.FORMAT_VERSION
 
 
 def assert_whole(ws):

@@ -23,7 +23,6 @@ from pydantic_ai.messages import (
 from pydantic_ai.tools import ToolDefinition
 
 from legajo.agent import sources
-from legajo.agent import sources as citing
 from legajo.agent.chats import Answer, Call, ChatState, Event, Limit, Move, Run, Step, TextDelta, Turn, Usage
 from legajo.agent.profiles import Grant
 from legajo.agent.sources import Ledger, MarkerFilter, cites
@@ -307,7 +306,7 @@ class Exchange:
             text = f"{NO_MODEL}\nNo passage is clearly relevant. The closest:"
         shown = self._settings.show_sources
         passages = [f"{source}\n{source.text}" if shown else source.text for source in self._ledger.sources]
-        if shown and not citing.uses_markers(self._settings):
+        if shown and not sources.uses_markers(self._settings):
             passages = [passage.partition(" ")[2] for passage in passages]
         text = "\n\n".join([text, *passages]) if passages else f"{NO_MODEL}\nNo passage matches the question."
         yield TextDelta(text=text)
@@ -322,8 +321,8 @@ class Exchange:
         return reply
 
     def _passages(self) -> str:
-        sources = self._ledger.sources
-        return "\n\n".join(citing.passage(source, source.text, self._settings, described=True) for source in sources)
+        found = self._ledger.sources
+        return "\n\n".join(sources.passage(source, source.text, self._settings, described=True) for source in found)
 
     def _instructions(self, question: str) -> str:
         grant, brief = self._grant, self._brief
@@ -338,7 +337,7 @@ class Exchange:
                 user=self._about or grant.caller,
             )
             brief = found.text if found.items else ""
-        how = self._toolset.instructions if self._agentic else f"{_FROM_PASSAGES} {citing.advice(self._settings)}"
+        how = self._toolset.instructions if self._agentic else f"{_FROM_PASSAGES} {sources.advice(self._settings)}"
         return "\n\n".join(filter(None, (self._settings.persona or DEFAULT_PERSONA, how, brief)))
 
     def _answer(self, text: str, turns: list[Turn], usage: Usage, limit: Limit | None) -> Answer:

@@ -140,7 +140,7 @@ def claude_code(
     as_json: AsJson = False,
 ) -> None:
     """Add the MCP server, and hooks that give each prompt its brief and log failed tools."""
-    from legajo.integrations.claude_code_setup import Setup, plan
+    from legajo.integrations.claude_code import Setup, plan
 
     target: Target = ctx.obj
     project = project.expanduser().resolve()

@@ -24,7 +24,7 @@ from legajo.core.records import Record
 from legajo.core.text import Folded, boundary, fold, normalise, one_line, shorten
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Content, Document
-from legajo.documents.indexing import Extension, InScope
+from legajo.documents.library import Extension, InScope
 from legajo.errors import InvalidInput, NotFound, UnreadableDocument
 from legajo.search.markdown import Heading
 from legajo.search.passages import HEADING_SEPARATOR, MAX_HEADING_CHARS, with_page_breaks

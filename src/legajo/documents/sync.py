@@ -16,12 +16,20 @@ from sqlalchemy import exists, select
 from legajo.core.dates import Clock
 from legajo.core.files import FoundFile, is_skipped, portable_name, signature, walk
 from legajo.documents import catalogue
-from legajo.documents import convert as converters
 from legajo.documents.catalogue import contents, erase, was_forgotten
-from legajo.documents.convert import MAX_FILE_BYTES, SUFFIXES, Converted, documents_among
+from legajo.documents.convert import (
+    MAX_FILE_BYTES,
+    PICTURES,
+    SUFFIXES,
+    Converted,
+    can_read,
+    convert,
+    documents_among,
+    edition,
+    suffix_of,
+)
 from legajo.documents.convert.converted import INSTALL_OCR, has_ocr, reporting
-from legajo.documents.indexing import Extension
-from legajo.documents.library import FailedDocument, SyncReport
+from legajo.documents.library import Extension, FailedDocument, SyncReport
 from legajo.errors import Conflict, InvalidInput
 from legajo.search.feed import Progress
 from legajo.storage.database import Database
@@ -30,7 +38,7 @@ from legajo.storage.tables import documents as table
 from legajo.storage.transaction import AnyRow, Transaction, batches
 
 SYNC_AUTHOR = "sync"
-_MAY_NEED_OCR = (".pdf", ".zip", ".eml", ".msg", ".mbox", *converters.PICTURES)
+_MAY_NEED_OCR = (".pdf", ".zip", ".eml", ".msg", ".mbox", *PICTURES)
 _WITHOUT_OCR = " without OCR"
 
 FILES_TO_A_COMMIT = 32
@@ -108,10 +116,10 @@ class Reader:
         self._just_recognised: dict[str, Converted] = {}
 
     def read(self, name: str, content: bytes, digest: str) -> Converted | str:
-        if converters.suffix_of(name) in _MAY_NEED_OCR and (known := self._recognised(digest)):
+        if suffix_of(name) in _MAY_NEED_OCR and (known := self._recognised(digest)):
             return known
         with reporting(self._progress, name):
-            outcome = converted_or_error(lambda: converters.convert(name, content))
+            outcome = converted_or_error(lambda: convert(name, content))
         if used_ocr(outcome):
             self._just_recognised[digest] = outcome
         return outcome
@@ -132,7 +140,7 @@ class Reader:
         by_ocr = select(documents).where(documents.c.metadata["ocr"].as_string().is_not(None))
         with self._database.read() as connection:
             rows = connection.execute(by_ocr)
-            return {row.digest: row for row in rows if converters.suffix_of(row.path) in _MAY_NEED_OCR}
+            return {row.digest: row for row in rows if suffix_of(row.path) in _MAY_NEED_OCR}
 
 
 def text_of(outcome: Converted | str | None) -> str | None:
@@ -155,9 +163,9 @@ def warnings_of(ref: str, outcome: Converted | str) -> list[str]:
     return [f"Not all of {ref} was read. {cause}" for cause in causes if cause]
 
 
-def converted_or_error(convert: Callable[[], Converted]) -> Converted | str:
+def converted_or_error(read: Callable[[], Converted]) -> Converted | str:
     try:
-        return convert()
+        return read()
     except InvalidInput as error:
         return str(error)
 
@@ -176,10 +184,10 @@ def resigned(row: AnyRow, signature: str) -> str:
 
 def is_outdated(row: AnyRow, *, is_text: bool = False) -> bool:
     """Whether what is installed now may read the document better than what did. An added text may have any name."""
-    read_by, edition = row.signature.partition("|")[2], converters.edition(row.path)
-    if read_by == edition or not (is_text or converters.can_read(row.path)):
+    read_by, current = row.signature.partition("|")[2], edition(row.path)
+    if read_by == current or not (is_text or can_read(row.path)):
         return False
-    return read_by != edition + _WITHOUT_OCR or has_ocr()
+    return read_by != current + _WITHOUT_OCR or has_ocr()
 
 
 def store(tx: Transaction, drafts: Sequence[Draft], extension: Extension) -> None:
@@ -215,9 +223,9 @@ def _columns(draft: Draft, extension: Extension) -> tuple[dict[str, Any], dict[s
     outline = [[h.level, h.title, h.start, h.end, own] for h, own in zip(headings, keys, strict=True)]
     path = draft.identity["path"]
     is_partial = error or converted.metadata.keys() & {"scanned_pages", "unread"}
-    lacks_ocr = is_partial and converters.suffix_of(path) in _MAY_NEED_OCR and not has_ocr()
+    lacks_ocr = is_partial and suffix_of(path) in _MAY_NEED_OCR and not has_ocr()
     values = draft.identity | {
-        "signature": f"{draft.identity['signature']}|{converters.edition(path)}{_WITHOUT_OCR if lacks_ocr else ''}",
+        "signature": f"{draft.identity['signature']}|{edition(path)}{_WITHOUT_OCR if lacks_ocr else ''}",
         "title": converted.title or (extension.title(converted.text[: headings[0].start]) if any(keys) else ""),
         "metadata": converted.metadata,
         "has_provisions": any(keys),

@@ -18,7 +18,7 @@ from legajo.core.access import Scope
 from legajo.core.text import fold
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Content, Document
-from legajo.documents.indexing import Extension
+from legajo.documents.library import Extension
 from legajo.legal.names import (
     Law,
     LawNames,

@@ -13,11 +13,9 @@ from legajo.core.text import fold, shorten
 from legajo.documents import catalogue
 from legajo.errors import Conflict, InvalidInput, LimitExceeded, NotFound
 from legajo.gate import verdict
-from legajo.gate.run import configured, run_custom
 from legajo.gate.verdict import Finding, Verdict, decide
 from legajo.learning import corrections
-from legajo.memory import history, playbooks
-from legajo.memory import lessons as lesson_records
+from legajo.memory import history, lessons, playbooks
 from legajo.memory.common import row_by_id
 from legajo.memory.intake import admit_data
 from legajo.memory.lessons import WHAT_IS_PROPOSED, HouseRule, HouseRuleTrial, Lesson
@@ -28,7 +26,7 @@ from legajo.storage.tables import lessons as table
 from legajo.storage.tables import tasks
 
 if TYPE_CHECKING:
-    from legajo.gate.house import Proposer
+    from legajo.gate.house_rules import Proposer
     from legajo.gate.statutes import LawLibrary
     from legajo.learning.rules import Rule
     from legajo.memory.subjects import Subjects
@@ -60,7 +58,7 @@ class GateOperations(Operations):
         if it is on, holds the output to `rules`: by default, those that a brief for the task would give.
         """
         from legajo.gate.prose import Prose
-        from legajo.gate.run import built_in, run
+        from legajo.gate.run import built_in, cited_passages, configured, judge, run, run_custom
 
         if len(output) > MAX_OUTPUT_CHARS:
             raise LimitExceeded(f"The gate takes up to {MAX_OUTPUT_CHARS:,} characters. Check the output in parts.")
@@ -91,14 +89,12 @@ class GateOperations(Operations):
         for name, function in own.items():
             checks[name] = partial(run_custom, name, function, output, task)
         if services.settings.gate.judge:
-            from legajo.gate import judge
-
             if rules is None:
                 briefs = BriefOperations(services, self._caller)
                 asked = task.strip() or shorten(output, _OUTPUT_AS_A_TASK)
                 rules = rules_of(briefs.build_brief(asked, department=home, bases=[], about=about).items)
-            passages = judge.cited_passages(prose, task, sources, open_laws)
-            checks["judge"] = partial(judge.check, services.settings.llm, output, task, passages, rules)
+            passages = cited_passages(prose, task, sources, open_laws)
+            checks["judge"] = partial(judge, services.settings.llm, output, task, passages, rules)
         return run(prose, checks, priorities, services.settings.gate.threshold)
 
     @operation("admin", writes=False, local=True)
@@ -137,13 +133,15 @@ class GateOperations(Operations):
     def _house_findings(
         self, output: str, task: str, department: str, about: str | None, playbook: str | None
     ) -> list[Finding]:
-        from legajo.gate import house
+        from legajo.gate import house_rules
         from legajo.gate.breaches import Draft
 
         with self._reading() as connection:
-            book = house.RuleBook(connection, Scope(lineage(department)), self._now())
+            book = house_rules.RuleBook(connection, Scope(lineage(department)), self._now())
             clients = book.subjects.of_task(about, task) or book.subjects.of_memory(None, output)
-            return list(house.check(book, house.Work(Draft(output), Draft(task), department, clients, playbook)))
+            return list(
+                house_rules.check(book, house_rules.Work(Draft(output), Draft(task), department, clients, playbook))
+            )
 
     def _law_library(self, scope: Scope, departments: frozenset[str]) -> "LawLibrary":
         from legajo.gate.statutes import LawLibrary
@@ -218,7 +216,7 @@ class HouseRuleOperations(Operations):
             row = row_by_id(tx.connection, Scope(), "lesson", table, lesson_id)
             action = "house rule accepted" if stored else "house rule removed"
             tx.update("lesson", table, row, action, house_rule=stored, house_rule_declined=not stored)
-            return lesson_records.get(tx.connection, Scope(), lesson_id)
+            return lessons.get(tx.connection, Scope(), lesson_id)
 
     def _drafted(
         self, connection: Connection, proposer: "Proposer", ref: str, given: HouseRule | None
@@ -247,6 +245,6 @@ class HouseRuleOperations(Operations):
         return found
 
     def _proposer(self, connection: Connection, department: str | None = None) -> "Proposer":
-        from legajo.gate.house import Proposer
+        from legajo.gate.house_rules import Proposer
 
         return Proposer(connection, self._caller.scope(department), self._now())

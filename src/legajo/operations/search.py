@@ -22,8 +22,7 @@ from legajo.core.text import fold
 from legajo.documents import catalogue
 from legajo.errors import InvalidInput, LimitExceeded, ModelError, NotFound
 from legajo.memory import events, history
-from legajo.memory import kinds as answered
-from legajo.memory.kinds import KINDS
+from legajo.memory.kinds import KINDS, mark_answered
 from legajo.operations.documents import BaseOperations
 from legajo.operations.operation import Operations, operation
 from legajo.operations.services import Services
@@ -171,7 +170,7 @@ class SearchOperations(Operations):
                 ref = history.locate(tx.connection, caller.scope(), ref).ref
             elif ref not in catalogue.by_refs(tx.connection, caller.scope(), [ref]):
                 raise NotFound(f"No {ref}. Give the ref and the text of a hit, as the search returned them.")
-            answered.mark_answered(tx, department, query, ref, text, useful=useful)
+            mark_answered(tx, department, query, ref, text, useful=useful)
 
     def _types(self, names: Sequence[str] | None) -> frozenset[str] | None:
         if names is None:

@@ -15,14 +15,13 @@ from legajo.config import DATABASE_FILE, INDEX_FOLDER, NOTES_FOLDER, SETTINGS_FI
 from legajo.core.dates import Clock, parse_time
 from legajo.errors import ModelError, StorageError
 from legajo.memory.notebook import Notebook
-from legajo.storage import schema, transaction
+from legajo.storage import migrations, transaction
 from legajo.storage.database import Database, PostgresDatabase, SqliteDatabase
 from legajo.storage.tables import instructions
 from legajo.tasks.report import Tally
 
 if TYPE_CHECKING:
-    from legajo.documents.indexing import Extension
-    from legajo.documents.library import Library
+    from legajo.documents.library import Extension, Library
     from legajo.search.model_loader import SearchModels
     from legajo.search.searcher import Searcher
 
@@ -64,7 +63,7 @@ class Services:
                 ) from error
             _refuse_lost_database(root)
             self.database = SqliteDatabase(root / DATABASE_FILE)
-        if schema.prepare(self.database):
+        if migrations.prepare(self.database):
             from legajo.upkeep.restoring import finish_upgrade
 
             finish_upgrade(self.database)
@@ -109,15 +108,15 @@ class Services:
     def searcher(self) -> "Searcher":
         with self._making:
             if self._searcher is None:
-                from legajo.documents import indexing
+                from legajo.documents import library
                 from legajo.memory import kinds
                 from legajo.search import graph
                 from legajo.search.analysis import Analyser
                 from legajo.search.index.location import locate_index
                 from legajo.search.searcher import Searcher
-                from legajo.tasks import store as tasks
+                from legajo.tasks import store
 
-                sources = kinds.sources() | indexing.sources(self.extension) | tasks.SOURCES | graph.SOURCES
+                sources = kinds.sources() | library.sources(self.extension) | store.SOURCES | graph.SOURCES
                 location = locate_index(self.root, self.database, Analyser(self.settings.languages), sources)
                 self._searcher = Searcher(location, self.models, self.database)
             return self._searcher

@@ -49,7 +49,7 @@ class CopyOperations(WholeOperations):
 
         Given a folder, it makes a dated file in it.
         """
-        from legajo.upkeep import backup
+        from legajo.upkeep import copies
 
         self._require_everything()
         place, file = self._place(), _absolute(path)
@@ -57,7 +57,7 @@ class CopyOperations(WholeOperations):
         if file.is_dir() or str(path).endswith(("/", "\\")):
             file /= f"legajo-{self._now():%Y%m%d-%H%M%S}.zip"
         with place.database.snapshot() as connection:
-            return Copy(target=str(file), counts=backup.write(connection, place, file, self._now()))
+            return Copy(target=str(file), counts=copies.write_backup(connection, place, file, self._now()))
 
     @operation("admin", local=True)
     def restore(self, path: str | Path, *, replace: bool = False) -> Copy:
@@ -76,12 +76,12 @@ class CopyOperations(WholeOperations):
     @operation("admin", writes=False, local=True)
     def export(self, path: str | Path, *, department: str | None = None) -> Copy:
         """Write what the caller sees as JSON Lines and markdown: a folder, or one file if `path` ends in `.zip`."""
-        from legajo.upkeep import export
+        from legajo.upkeep import copies
 
         place, scope, target = self._place(), self._caller.scope(department), _absolute(path)
         place.refuse_among_notes(target)
         with place.database.snapshot() as connection:
-            return Copy(target=str(target), counts=export.write(connection, scope, target, self._now()))
+            return Copy(target=str(target), counts=copies.write_export(connection, scope, target, self._now()))
 
     @operation("admin", writes=False, lane="bulk")
     def export_archive(self, *, department: str | None = None) -> bytes:

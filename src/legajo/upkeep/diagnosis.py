@@ -23,7 +23,7 @@ from legajo.search.index.location import IndexLocation
 from legajo.search.model_loader import SearchModels
 from legajo.storage import tables
 from legajo.storage.database import Database
-from legajo.storage.schema import FORMAT_VERSION
+from legajo.storage.migrations import FORMAT_VERSION
 from legajo.storage.tables import facts
 from legajo.storage.transaction import get_fact
 from legajo.upkeep.forgetting import UNSCRUBBED

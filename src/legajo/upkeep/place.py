@@ -27,7 +27,7 @@ from legajo.errors import ConfigError, InvalidInput, StorageError, UnreadableDoc
 from legajo.memory.notes import MAX_NOTE_CHARS, NOTE_SUFFIXES
 from legajo.storage import transaction
 from legajo.storage.database import Database, SqliteDatabase
-from legajo.storage.schema import renew_identity
+from legajo.storage.migrations import renew_identity
 from legajo.storage.tables import changes, documents, facts, metadata, notes, origins
 from legajo.upkeep.texts import INDEXED
 

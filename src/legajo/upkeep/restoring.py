@@ -26,15 +26,14 @@ from legajo.errors import Conflict, InvalidInput, LimitExceeded, notify
 from legajo.learning import AUTHOR
 from legajo.memory import decisions, events, lessons, notes, playbooks
 from legajo.memory.notebook import Notebook
-from legajo.storage import schema, tables, transaction
+from legajo.storage import migrations, tables, transaction
 from legajo.storage.database import DamagedDatabase, Database, PostgresDatabase, SqliteDatabase
 from legajo.storage.tables import bases, documents, facts, keys, origins, tombstones
 from legajo.storage.tombstones import NameDigest, file_key
 from legajo.storage.transaction import Transaction, batches, get_fact, set_fact
 from legajo.tasks import store
-from legajo.upkeep import Copy, backup, forgetting, texts, upgrades
-from legajo.upkeep.backup import Entry
-from legajo.upkeep.export import EXPORTED, file_name, line_of, row_of
+from legajo.upkeep import Copy, copies, forgetting, texts, upgrades
+from legajo.upkeep.copies import EXPORTED, Entry, file_name, line_of, row_of
 from legajo.upkeep.forgetting import UNSCRUBBED
 from legajo.upkeep.place import (
     REPLACED_FOLDER,
@@ -170,7 +169,7 @@ def _mentioning(connection: Connection, caller: Caller, name: NameDigest) -> lis
 
 def read_export(path: Path, place: Place) -> Copy:
     with _opened_export(path) as top, replacing_records(place) as connection:
-        listed = backup.read(top, path, "export")
+        listed = copies.read_manifest(top, path, "export")
         if holds_records(connection, EXPORTED) or place.note_files():
             _refuse_unless_imported(connection, top, place)
             notify(f"Every record of {path} is here already. Nothing was added or changed.")
@@ -179,8 +178,8 @@ def read_export(path: Path, place: Place) -> Copy:
         counts = {table.name: _load(connection, top, table, listed.counts.get(table.name, 0)) for table in EXPORTED}
         _read_back(connection, path, place)
         settle(connection, listed.last_ids)
-        if listed.format < schema.FORMAT_VERSION:
-            set_fact(connection, schema.AWAITS_UPGRADE, listed.format)
+        if listed.format < migrations.FORMAT_VERSION:
+            set_fact(connection, migrations.AWAITS_UPGRADE, listed.format)
             upgrades.finish(connection)
         keep_unreachable(connection, place.root)
         stage_files(connection, place)
@@ -193,10 +192,10 @@ def _opened_export(path: Path) -> Iterator[Entry]:
     if path.is_dir():
         yield path
     else:
-        with backup.opened_zip(path, "export") as archive:
+        with copies.opened_zip(path, "export") as archive:
             # Zipping an export's folder by hand puts everything one level down.
             top = zipfile.Path(archive)
-            yield next((folder for folder in (top, *top.iterdir()) if (folder / backup.NAME).exists()), top)
+            yield next((folder for folder in (top, *top.iterdir()) if (folder / copies.MANIFEST_FILE).exists()), top)
 
 
 def _rows(top: Entry, table: Table) -> Iterator[Values]:
@@ -222,7 +221,7 @@ def _load(connection: Connection, top: Entry, table: Table, expected: int) -> in
         raise InvalidInput(f"{file_name(table)} does not fit the rest: {cause}. Nothing was imported.") from error
     if count != expected:
         raise InvalidInput(
-            f"{file_name(table)} has {count} records, and {backup.NAME} says {expected}. Nothing was imported. "
+            f"{file_name(table)} has {count} records, and {copies.MANIFEST_FILE} says {expected}. Nothing was imported. "
             "Copy the export again or, if you edited it, correct the count."
         )
     return count
@@ -262,9 +261,9 @@ def _read_back(connection: Connection, path: Path, place: Place) -> None:
         for task_id in ids(tables.tasks):
             store.get(connection, Scope(), task_id)
     except ValidationError as error:
-        raise backup.damaged(path, "export", f"in a {error.title}, {describe_invalid(error)[:-1]}") from None
+        raise copies.damaged(path, "export", f"in a {error.title}, {describe_invalid(error)[:-1]}") from None
     except (TypeError, ValueError, LookupError) as error:
-        raise backup.damaged(path, "export", f"a record has the wrong shape ({error})") from error
+        raise copies.damaged(path, "export", f"a record has the wrong shape ({error})") from error
 
 
 def fill(
@@ -283,7 +282,7 @@ def fill(
         kept = None
         if occupied or (settings is not None and (portable(target.root) or settings) != settings):
             kept = free_name(target.root, now, ".zip")
-            backup.write(writing, target, kept, now)
+            copies.write_backup(writing, target, kept, now)
         guards, tx = Safeguards.of(writing, target), Transaction(writing, AUTHOR, now)
         counts = copy(reading, writing)
         guards.keep_keys(tx, live=not is_a_move)
@@ -328,7 +327,7 @@ def free_name(root: Path, now: datetime, suffix: str = "") -> Path:
 
 def restore_into(root: Path, url: str | None, file: Path, now: datetime, *, replace: bool) -> Copy:
     """Into the database at `url`, or else the folder's own. The one that the backup was taken from is never touched."""
-    with backup.unpacked(file, root) as checked:
+    with copies.unpacked(file, root) as checked:
 
         def fill_from_backup(target: Place) -> Copy:
             return fill(checked.place, target, now, replace=replace, is_a_move=False, settings=checked.settings)
@@ -375,7 +374,7 @@ def _opened(root: Path, url: str | None) -> Iterator[Place]:
             (root / NOTES_FOLDER).mkdir(parents=True, exist_ok=True)
             place = Place(root, SqliteDatabase(root / DATABASE_FILE), root / NOTES_FOLDER)
         with closing(place.database):
-            if schema.prepare(place.database):
+            if migrations.prepare(place.database):
                 finish_upgrade(place.database)
             yield place
 
@@ -397,7 +396,7 @@ def _is_lost(root: Path) -> bool:
         return (root / INDEX_FOLDER).exists()
     with closing(SqliteDatabase(file)) as database, suppress(DamagedDatabase):
         if not damage(database):
-            schema.prepare(database)
+            migrations.prepare(database)
             return bool(missing_parts(database))
     return True
 
@@ -409,7 +408,7 @@ def _rebuild(root: Path, now: datetime, fill: Callable[[Place], Copy]) -> Copy:
         notes.mkdir(exist_ok=True)
         kept_copy = _keep_a_copy(root, now) if _has_database(root) else None
         with closing(SqliteDatabase(scratch / DATABASE_FILE)) as draft:
-            schema.prepare(draft)
+            migrations.prepare(draft)
             done = fill(Place(root, draft, notes, is_live=False))
         # A journal that stayed would be replayed into the new file.
         for suffix in ("-wal", "-shm"):

@@ -16,7 +16,7 @@ from legajo.memory import events, instructions, lessons
 from legajo.memory.history import Located, locate, takeover
 from legajo.memory.kinds import TABLES
 from legajo.storage import tables, tombstones
-from legajo.storage.schema import AWAITS_UPGRADE
+from legajo.storage.migrations import AWAITS_UPGRADE
 from legajo.storage.tables import attempts, bases, facts, forgotten_documents, history, tasks
 from legajo.storage.transaction import Transaction, get_fact
 from legajo.tasks.outcomes import MAX_EVENT_CHARS, SIGNIFICANCE

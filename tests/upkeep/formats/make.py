@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from legajo import Workspace
-from legajo.storage.schema import FORMAT_VERSION
+from legajo.storage.migrations import FORMAT_VERSION
 from tests.upkeep.everything import KEYWORDS_ONLY, fill
 
 

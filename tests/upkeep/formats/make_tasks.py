@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from legajo import Workspace
-from legajo.storage.schema import FORMAT_VERSION
+from legajo.storage.migrations import FORMAT_VERSION
 
 SETTINGS = '[search]\nmode = "keyword"\nrerank = false\n\n[agents.comercial]\ndepartment = "ventas"\n'
 

@@ -29,9 +29,8 @@ from legajo.documents.convert.converted import (
     stated_title,
 )
 from legajo.documents.convert.office_parts import ENCRYPTED
+from legajo.documents.convert.pdf_blocks import Bookmark, lines_and_ruled_rows, write_pages
 from legajo.documents.convert.pdf_layout import Box, Page, Span, lines_of, with_fields
-from legajo.documents.convert.pdf_paragraphs import Bookmark, write_pages
-from legajo.documents.convert.pdf_tables import lines_and_ruled_rows
 from legajo.errors import LimitExceeded, UnreadableDocument
 
 if TYPE_CHECKING:

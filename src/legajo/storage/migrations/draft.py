@@ -8,12 +8,12 @@ from alembic.config import Config
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine
 
-from legajo.storage import schema
+from legajo.storage import migrations
 
 
 def draft(message: str) -> None:
     with create_engine("sqlite://").begin() as connection:
-        schema.migrate(connection)
+        migrations.migrate(connection)
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(Path(__file__).parent).replace("%", "%%"))
         latest = ScriptDirectory.from_config(config).get_current_head()

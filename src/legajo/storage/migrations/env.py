@@ -4,7 +4,7 @@ from typing import Literal
 
 from alembic import context
 
-from legajo.storage.schema import VERSION_TABLE
+from legajo.storage.migrations import VERSION_TABLE
 from legajo.storage.tables import Moment, metadata
 
 

@@ -22,7 +22,7 @@ from legajo.gate.breaches import (
     same_figure,
     validate,
 )
-from legajo.gate.proposing import Candidate, Corrected, candidates, kind_of_work
+from legajo.gate.drafting import Candidate, Corrected, candidates, kind_of_work
 from legajo.gate.verdict import Finding
 from legajo.learning import rules
 from legajo.learning.rules import Rule

@@ -13,7 +13,7 @@ from legajo.storage.database import PostgresDatabase, SqliteDatabase
 from tests.upkeep.everything import STATUTE, UPLOAD, contents, found
 
 STORED = sorted(Path(__file__).with_name("formats").glob("[0-9]*"))
-MIGRATIONS = sorted(Path(migrations.__file__).with_name("migrations").glob("versions/[0-9]*.py"))
+MIGRATIONS = sorted(Path(migrations.__file__).parent.glob("versions/[0-9]*.py"))
 
 
 def described(database, *, migrated):

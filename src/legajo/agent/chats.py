@@ -1,6 +1,6 @@
 """The turns of a conversation: what an agent gives back, the state that it carries on, and kept chats.
 
-Kept conversations. Each belongs to the key that held it, and nobody else can read it.
+A kept chat belongs to the key that held it, and nobody else can read it.
 """
 
 import re

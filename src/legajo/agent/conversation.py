@@ -1,6 +1,6 @@
 """A conversation with an agent: each turn, and the model's loop over the tools within it.
 
-Fitting a request to a model's context. Ollama drops what is over without a word, the instructions first.
+Each request is cut to fit the model's context, since Ollama drops what is over without a word, the instructions first.
 """
 
 import json

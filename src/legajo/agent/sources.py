@@ -1,7 +1,4 @@
-"""The sources of a conversation: their numbers, how they are shown, and the markers that cite them.
-
-Taking out of an answer the markers, such as `[3]`, that it may not have. Code is left alone.
-"""
+"""The sources of a conversation: their numbers, how they are shown, and the markers that cite them."""
 
 import re
 from collections.abc import Container, Iterable

@@ -1,9 +1,4 @@
-"""What all tools share: their shape, the operations behind them, and what they may reach.
-
-The operations that an agent uses. A workspace has them, and so has a client of a server.
-
-What a toolset may read and write now. It can outlive the grant that it was made with.
-"""
+"""What all tools share: their shape, their arguments and replies, and what they may reach."""
 
 import json
 import re

@@ -1,7 +1,4 @@
-"""The tools on memory and on tasks.
-
-`open_ref`, and the ways in which `remember` keeps memory true. Nothing that they write becomes the firm's rule.
-"""
+"""The tools on memory and on tasks. Nothing that they write becomes the firm's rule until a person accepts it."""
 
 import re
 from collections.abc import Callable

@@ -1,7 +1,4 @@
-"""Bases and their documents, as they are stored.
-
-The one event that a document has once it could not be read. It is resolved when the document is read.
-"""
+"""Bases and their documents as they are stored, and the event that says that a document could not be read."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence

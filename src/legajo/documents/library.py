@@ -1,6 +1,6 @@
 """Keeping every base in step with the disk and with the index, and what a field of work, such as law, adds to that.
 
-Documents know only this interface. `operations.services` chooses what implements it.
+Documents know a field of work only as an `Extension`. `operations.services` chooses what implements it.
 """
 
 import re

@@ -1,7 +1,4 @@
-"""Reading files into a base: those that it follows on disk, and those that are uploaded.
-
-Making a base agree with the files of one origin. The files are only ever read.
-"""
+"""Reading files into a base: those that it follows on disk, which it never changes, and those that are uploaded."""
 
 import os
 from collections.abc import Callable, Container, Sequence

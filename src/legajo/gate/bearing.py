@@ -1,13 +1,9 @@
 """How a source bears on a claim: its nearest sentences, and the odds that they contradict or bear it out.
 
-The few sentences of a source that bear on a claim. The entailment model reads those, and not the whole.
-
-Signs in the words themselves that two sentences disagree: a denial, a direction, or one party for the other. The
-entailment model often takes a loose paraphrase for a contradiction, and often misses one party put for the other.
-
-How a source bears on a claim: the odds that it contradicts it, and the odds that it does not bear it out. The
-entailment model alone takes a tenth of right paraphrases for contradictions, and half for unsupported. So its answers
-are weighed with a few plain signs, by two logistic regressions. `python -m benchmarks.gate.fit_support` refits them.
+The entailment model reads only the few sentences that bear on the claim. Alone, it takes a tenth of right paraphrases
+for contradictions and half for unsupported, and often misses one party put for the other. So its answers are weighed
+with plain signs in the words (a denial, a direction, a party), by two logistic regressions. `python -m
+benchmarks.gate.fit_support` refits them.
 """
 
 import math

@@ -1,7 +1,7 @@
 """Legal references: the law is in a base, the provision exists, and the claim fits it.
 
-Whether a claim fits the provisions that it cites, judged against the others in the same law. No score tells that alone:
-a loose paraphrase of the right article scores less than a near copy of its neighbour.
+The fit is judged against the other provisions of the same law. No score tells it alone: a loose paraphrase of the right
+article scores less than a near copy of its neighbour.
 """
 
 import math

@@ -61,7 +61,7 @@ _NAMES = re.compile(
 _ITEMS_SAID = lang.patterns("items")
 
 MAX_CLAUSE_CHARS = 250
-# A sentence may open with a figure, which `sentences.ends` does not allow.
+# A sentence may open with a figure, which `lang.sentence_ends` does not allow.
 _CLAUSE_END = re.compile(r"\n|;|[.!?]\s")
 # Best first.
 _CUTS = [

@@ -25,9 +25,8 @@ from legajo.memory.intake import admit, mask_text
 from legajo.memory.notebook import Notebook
 from legajo.storage.tables import history
 from legajo.storage.tables import notes as table
-from legajo.storage.tombstones import WAS_FORGOTTEN, Tombstones
+from legajo.storage.tombstones import IMPORTED, WAS_FORGOTTEN, Tombstones, note_keys
 from legajo.storage.transaction import AnyRow, Transaction
-from legajo.upkeep.forgetting import IMPORTED, note_keys
 
 Kind = Literal["events", "tasks", "notes", "skills", "transcripts"]
 

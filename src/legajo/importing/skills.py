@@ -26,8 +26,7 @@ from legajo.memory import playbooks
 from legajo.memory.intake import MAX_RECORD_CHARS, admit, admit_all
 from legajo.memory.playbooks import Playbook, playbook_key
 from legajo.storage.tables import playbooks as table
-from legajo.storage.tombstones import WAS_FORGOTTEN, Tombstones
-from legajo.upkeep.forgetting import skill_key
+from legajo.storage.tombstones import WAS_FORGOTTEN, Tombstones, skill_key
 
 MAX_DESCRIPTION_CHARS = 1024
 _NAME, _DEPARTMENT = "legajo-name", "legajo-department"

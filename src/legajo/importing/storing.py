@@ -1,8 +1,7 @@
 """Storing tickets as events or past tasks, and telling which stored record each one is.
 
-Telling which stored record, if any, each ticket of a file is. Every help desk has a ticket 1, so a number and a day
-prove nothing alone. In doubt a ticket is new: a copy too many can be seen and removed, while a ticket that is written
-over another is lost.
+Every help desk has a ticket 1, so a number and a day prove nothing alone. In doubt a ticket is new: a copy too many can
+be seen and removed, while a ticket that is written over another is lost.
 """
 
 from collections import Counter, defaultdict
@@ -23,12 +22,11 @@ from legajo.importing.tickets import USUAL_SIGNIFICANCE, USUAL_TYPE, Ticket
 from legajo.learning import corrections
 from legajo.memory.events import names_a_failure
 from legajo.storage.tables import events, history, tasks
-from legajo.storage.tombstones import WAS_FORGOTTEN, Tombstones
+from legajo.storage.tombstones import TICKET_PREFIX, WAS_FORGOTTEN, Tombstones, family_of, ticket_keys
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 from legajo.tasks import outcomes
 from legajo.tasks.outcomes import Usage
 from legajo.tasks.store import load as load_task
-from legajo.upkeep.forgetting import TICKET_PREFIX, family_of, ticket_keys
 
 ALIKE = 0.8
 _COMPARED_CHARS = 300

@@ -14,8 +14,8 @@ from legajo.importing import sheets
 from legajo.importing.folders import PRIORITIES, STATUSES, ImportReport, Kind, Skipped, Status
 from legajo.importing.sheets import SheetTable, plain, read_sheets, tables_in
 from legajo.memory.intake import admit, admit_data
+from legajo.storage.tombstones import TICKET_PREFIX
 from legajo.tasks.outcomes import MAX_ATTEMPTS
-from legajo.upkeep.forgetting import TICKET_PREFIX
 
 T = TypeVar("T")
 MOST_PROBLEMS_SHOWN = 10

@@ -1,8 +1,7 @@
 """An agent's tools for Anthropic's Messages API, and its memory tool backed by notes.
 
-Between a path under /memories and the name of a note. A folder of notes is a department, so the model's folders are
-spelled in the file's name: in the department `legal`, `/memories/clients/acme.xml` is the note
-`legal/clients~acme.xml.md`.
+A folder of notes is a department, so the model's folders are spelled in the file's name: in the department `legal`,
+`/memories/clients/acme.xml` is the note `legal/clients~acme.xml.md`.
 """
 
 import re

@@ -1,6 +1,6 @@
 """The laws in scope, and law as an extension of documents: provisions, citations and the names of laws.
 
-Which of the documents in scope a legal reference points to. Search, deep reading and the gate all ask here.
+Search, deep reading and the gate all ask here which of the documents a legal reference points to.
 """
 
 import re

@@ -1,6 +1,6 @@
 """Provision keys, read from "artículos 5, 7 bis y 9 a 12", and the words that laws are named with.
 
-The words that begin, join, qualify and end the names of laws. All are folded; none names a particular law.
+All those words are folded, and none names a particular law.
 """
 
 import re

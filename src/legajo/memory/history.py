@@ -1,7 +1,4 @@
-"""Any memory by its ref: finding it, its history, and how it stops holding.
-
-When a memory holds: from its first day to its last, or to its successor's first. And which events can be deleted.
-"""
+"""Any memory by its ref: finding it, its history, when it holds, and which events can be pruned."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

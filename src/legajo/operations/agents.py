@@ -1,7 +1,4 @@
-"""Operations on agents: their profiles, their answers and tasks, and their kept chats.
-
-Operations on the conversations that the dashboard keeps. A program carries its own, as `ask`'s `state`.
-"""
+"""Operations on agents: their profiles, their answers and tasks, and their kept chats."""
 
 import copy
 from collections.abc import Iterator

@@ -1,7 +1,4 @@
-"""Operations on tasks, and the handle of a task in hand.
-
-A task in hand. It only calls operations, so it works the same against a server.
-"""
+"""Operations on tasks, and the handle of a task in hand."""
 
 import random
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,4 @@
-"""The HTTP API: a route for each operation, uploads, `ask` as a stream, the OpenAPI document and the route for Dify.
-
-From a request's JSON body to an operation's arguments. The operation itself checks their values.
-"""
+"""The HTTP API: a route for each operation, uploads, `ask` as a stream, the OpenAPI document and the route for Dify."""
 
 import difflib
 import hashlib

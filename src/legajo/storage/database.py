@@ -1,9 +1,8 @@
 """One database, SQLite or PostgreSQL, with many readers and one writer at a time.
 
-Looking for deleted text in a SQLite file, without keeping its writers waiting. With `secure_delete`, SQLite zeroes what
-is deleted. But when it moves rows between pages it can leave older copies in the pages' unused middles, and only
-`VACUUM`, which stops every writer, removes those. The layout of a page is in
-https://www.sqlite.org/fileformat2.html#b_tree_pages.
+With `secure_delete`, SQLite zeroes what is deleted. But when it moves rows between pages it can leave older copies in
+the pages' unused middles, and only `VACUUM`, which stops every writer, removes those. So `scrub_texts` first looks for
+the text in the file, whose layout is in https://www.sqlite.org/fileformat2.html#b_tree_pages.
 """
 
 import json

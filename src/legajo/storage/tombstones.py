@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 from uuid import uuid4
 
@@ -23,6 +24,10 @@ _LINE_DIGEST_CHARS = 6
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _folded = lru_cache(1 << 16)(fold)
+
+IMPORTED = "imported"
+"""The action, in a note's history, that says which file it was read from."""
+TICKET_PREFIX = "import:"
 
 
 class NameDigest(NamedTuple):
@@ -116,3 +121,28 @@ def _lines(text: str) -> set[str]:
     """Sentences count as lines, so that more text at the end of a paragraph does not pass for a cleaning."""
     pieces = (" ".join(_WORD.findall(piece)) for piece in re.split(r"\n|[.!?]\s|[。！？]", fold(text)))
     return {digest(piece)[:_LINE_DIGEST_CHARS] for piece in pieces if piece}
+
+
+def record_key(uuid: str) -> str:
+    """Return the key by which a backup's copy of a record is known."""
+    return key_of("record", uuid)
+
+
+def note_keys(source: str, path: str, text: str) -> list[str]:
+    """Return the keys of a vault's file: by its place, and by its name and its text in case the vault moves."""
+    return [key_of("note", source), key_of("note name", fold(PurePosixPath(path).stem)), key_of("note", digest(text))]
+
+
+def skill_key(name: str) -> str:
+    """Return the key of a skill, whatever department it is imported into."""
+    return key_of("skill", fold(name))
+
+
+def ticket_keys(key: str) -> list[str]:
+    """Return the keys of a ticket, whether an event or a task: its own, and that of its number and day."""
+    return [key_of("ticket", key), key_of("ticket number", family_of(key))]
+
+
+def family_of(key: str) -> str:
+    """Return the part of a ticket's key that all those with its number and its day share."""
+    return TICKET_PREFIX + key.removeprefix(TICKET_PREFIX).partition(":")[0]

@@ -1,7 +1,8 @@
 """A write on someone's behalf, the files that must change with it, and the pieces of SQL that every area uses.
 
-They are written to a hidden folder inside the transaction, and put in place after it. The folder names the identity
-that the transaction gives the records, so whoever finds it after a crash can tell whether to finish or to discard it.
+Such files, as in a restore, are written to a hidden folder inside the transaction, and put in place after it. The
+folder names the identity that the transaction gives the records, so whoever finds it after a crash can tell whether to
+finish or to discard it.
 """
 
 import hashlib
@@ -166,7 +167,7 @@ def settle_staged(database: Database, root: Path, notes: Path | None) -> bool:
 
 
 def finish_staged(connection: Connection, root: Path, notes: Path | None) -> None:
-    """Like `settle`, inside a write. It can be cut short and run again, and it spares a file that was edited since."""
+    """`settle_staged`, inside a write. It can be cut short and run again, and spares a file that was edited since."""
     folder = _folder(root, notes)
     if not folder.exists():
         return

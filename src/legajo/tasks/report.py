@@ -1,8 +1,7 @@
 """The report's figures, and the sums over tasks and events that they are made of.
 
-The sums over tasks and memories that the report is made of. They are kept by blocks of ids, and a block is summed again
-only when the list of changes names one of its rows. So a process that stays up pays for what is new, however long the
-past is.
+The sums are kept by blocks of ids, and a block is summed again only when the list of changes names one of its rows. So
+a process that stays up pays for what is new, however long the past is.
 """
 
 import threading

@@ -1,8 +1,7 @@
 """Tasks as they are stored and indexed: starting them, reading them, and what a reader is not shown.
 
-What a task's reader is not shown: the copies that it holds of things which that reader may not see today. A task keeps
-its brief, the refs that it drew on and the gate's findings. Their sources can be restricted later, and a caller may see
-the task's department but not all of its bases.
+A task keeps its brief, the refs that it drew on and the gate's findings. Their sources can be restricted later, and a
+caller may see the task's department but not all of its bases, so `Reader` leaves out what is not in scope today.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence

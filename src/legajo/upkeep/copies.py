@@ -52,9 +52,9 @@ from legajo.storage.tables import Moment, agents, attempts, bases, documents, hi
 from legajo.storage.transaction import within
 from legajo.tasks.store import Reader
 from legajo.upkeep import place, texts, upgrades
-from legajo.upkeep import place as rows
 from legajo.upkeep.place import (
     Place,
+    copy,
     damage,
     inside,
     missing_parts,
@@ -149,15 +149,17 @@ def write_backup(source: Connection, place: Place, path: Path, now: datetime) ->
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with scratch_in(path.parent) as scratch:
-            with closing(SqliteDatabase(scratch / DATABASE_FILE)) as copy:
-                migrations.prepare(copy)
-                with copy.write() as target:
-                    counts = rows.copy(source, target)
+            with closing(SqliteDatabase(scratch / DATABASE_FILE)) as database:
+                migrations.prepare(database)
+                with database.write() as target:
+                    counts = copy(source, target)
             draft = scratch / "backup.zip"
             draft.touch(0o600)
             with draft.open("wb") as file:
                 with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                    sums = {name: _pack(archive, name, opened) for name, opened in _entries(source, place, copy.path)}
+                    sums = {
+                        name: _pack(archive, name, opened) for name, opened in _entries(source, place, database.path)
+                    }
                     listed = Manifest(
                         legajo="backup", format=migrations.FORMAT_VERSION, created_at=now, counts=counts, sha256=sums
                     )

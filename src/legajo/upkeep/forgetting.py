@@ -1,8 +1,7 @@
 """Deleting records for good, and the tombstones that they leave.
 
-Deleting records for good, with all that was made from them. Finding their traces means reading every task and all
-history. So that other writers need not wait for that, `survey` does it in a read, and `forget` then looks only at what
-the survey found and at what has been written since.
+Finding their traces means reading every task and all history. So that other writers need not wait for that, `survey`
+does it in a read, and `forget` then looks only at what the survey found and at what has been written since.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -10,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import chain
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from sqlalchemy import Connection, Table, func, select
 
 from legajo.agent import chats
 from legajo.core.access import Caller, Scope, base_name, seen_from
 from legajo.core.files import on_disk, portable_name
-from legajo.core.text import digest, fold
+from legajo.core.text import digest
 from legajo.documents import catalogue
 from legajo.errors import InvalidInput, NotFound
 from legajo.learning import corrections, rules
@@ -27,16 +26,23 @@ from legajo.memory.history import locate
 from legajo.memory.kinds import TABLES as MEMORIES
 from legajo.storage import tables, tombstones
 from legajo.storage.tables import changes, conversations, history, replies
-from legajo.storage.tombstones import Mark, NameDigest, file_key, key_of
+from legajo.storage.tombstones import (
+    TICKET_PREFIX,
+    Mark,
+    NameDigest,
+    family_of,
+    file_key,
+    key_of,
+    note_keys,
+    record_key,
+    skill_key,
+    ticket_keys,
+)
 from legajo.storage.transaction import AnyRow, Transaction, batches, get_fact
 from legajo.upkeep import Forgotten, texts
 from legajo.upkeep.place import Place
 from legajo.upkeep.texts import EVERYTHING, Focus, Item, Key, Name, Quotes, Words
 from legajo.upkeep.traces import Refs, Traces, erase_tasks, scrub_refs, steps_from, tasks_citing, with_derived
-
-IMPORTED = "imported"
-"""The action, in a note's history, that says which file it was read from."""
-TICKET_PREFIX = "import:"
 
 UNSCRUBBED = "unscrubbed"
 """The fact that is set from when records are deleted until their bytes are gone too."""
@@ -45,31 +51,6 @@ NAME_KEY = tombstones.key_of("name")
 _MIN_QUESTION_WORDS = 2
 # Erasing can reword these, so what they say is known only afterwards.
 _REWORDED = ("lesson", "playbook")
-
-
-def record_key(uuid: str) -> str:
-    """Return the key by which a backup's copy of a record is known."""
-    return key_of("record", uuid)
-
-
-def note_keys(source: str, path: str, text: str) -> list[str]:
-    """Return the keys of a vault's file: by its place, and by its name and its text in case the vault moves."""
-    return [key_of("note", source), key_of("note name", fold(PurePosixPath(path).stem)), key_of("note", digest(text))]
-
-
-def skill_key(name: str) -> str:
-    """Return the key of a skill, whatever department it is imported into."""
-    return key_of("skill", fold(name))
-
-
-def ticket_keys(key: str) -> list[str]:
-    """Return the keys of a ticket, whether an event or a task: its own, and that of its number and day."""
-    return [key_of("ticket", key), key_of("ticket number", family_of(key))]
-
-
-def family_of(key: str) -> str:
-    """Return the part of a ticket's key that all those with its number and its day share."""
-    return TICKET_PREFIX + key.removeprefix(TICKET_PREFIX).partition(":")[0]
 
 
 def marks_of(connection: Connection, ids: Mapping[str, Sequence[int]]) -> Iterator[Mark]:

@@ -1,6 +1,6 @@
 """A workspace's database and files: checking them, carrying their rows, and putting them in place.
 
-Carrying rows between databases. The tables come from the metadata, so a new one is carried too.
+The tables to carry come from the metadata, so a new one is carried too.
 """
 
 import hashlib

@@ -29,7 +29,7 @@ from legajo.memory.notebook import Notebook
 from legajo.storage import migrations, tables, transaction
 from legajo.storage.database import DamagedDatabase, Database, PostgresDatabase, SqliteDatabase
 from legajo.storage.tables import bases, documents, facts, keys, origins, tombstones
-from legajo.storage.tombstones import NameDigest, file_key
+from legajo.storage.tombstones import NameDigest, file_key, record_key
 from legajo.storage.transaction import Transaction, batches, get_fact, set_fact
 from legajo.tasks import store
 from legajo.upkeep import Copy, copies, forgetting, texts, upgrades
@@ -153,7 +153,7 @@ def _marked(connection: Connection, marks: set[str]) -> list[str]:
     ids = defaultdict(set)
     for kind, table in texts.INDEXED.items():
         stored = connection.execute(select(table.c.id, table.c.uuid))
-        ids[kind] = {row.id for row in stored if forgetting.record_key(row.uuid) in marks}
+        ids[kind] = {row.id for row in stored if record_key(row.uuid) in marks}
     # A file that was removed and added again between the backup and the forgetting has another UUID.
     files = connection.execute(select(documents.c.id, documents.c.digest, bases.c.name).join(bases))
     ids["document"] |= {row.id for row in files if file_key(row.name, row.digest) in marks}
@@ -221,8 +221,8 @@ def _load(connection: Connection, top: Entry, table: Table, expected: int) -> in
         raise InvalidInput(f"{file_name(table)} does not fit the rest: {cause}. Nothing was imported.") from error
     if count != expected:
         raise InvalidInput(
-            f"{file_name(table)} has {count} records, and {copies.MANIFEST_FILE} says {expected}. Nothing was imported. "
-            "Copy the export again or, if you edited it, correct the count."
+            f"{file_name(table)} has {count} records, and {copies.MANIFEST_FILE} says {expected}. "
+            "Nothing was imported. Copy the export again or, if you edited it, correct the count."
         )
     return count
 

@@ -1,7 +1,4 @@
-"""Files that hold other files: mail with its attachments, and ZIP archives.
-
-Files that hold other files: a ZIP archive, or mail with its attachments. Each becomes one document.
-"""
+"""Files that hold other files: mail with its attachments, and ZIP archives. Each becomes one document."""
 
 import email.policy
 import io

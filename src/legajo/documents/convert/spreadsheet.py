@@ -1,11 +1,8 @@
 """Workbooks: the values that they store, and their sheets as they are shown.
 
-The values that a workbook stores, for documents and for the importer. calamine allocates a sheet's whole rectangle and
-copies each repeated text, and running out of memory ends the process. So what a workbook would take is measured before
-it is read.
-
-Workbooks as they are shown: each visible sheet is a heading over its tables. `workbook` gives the stored values. How
-they look (formats, what is hidden, comments) is read here, by kind of file.
+calamine gives the stored values, for documents and for the importer. It allocates a sheet's whole rectangle and copies
+each repeated text, and running out of memory ends the process, so what a workbook would take is measured first. How the
+values look (formats, what is hidden, comments) is read here, by kind of file.
 """
 
 import io

@@ -1,8 +1,7 @@
 """Tables of any format written a row to a line, and CSV and TSV files.
 
-Tables of any format, written a row to a line. A row carries its column names only when the file marks its header or the
-table itself shows one. A wrong header changes what every row says, while plain rows lose little, so doubt gives plain
-rows.
+A row carries its column names only when the file marks its header or the table itself shows one. A wrong header changes
+what every row says, while plain rows lose little, so doubt gives plain rows.
 """
 
 import csv

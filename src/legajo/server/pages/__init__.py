@@ -1,1 +1,1 @@
-"""The dashboard: one module a page, over the operations that its visitor may call."""
+"""The dashboard: its pages, over the operations that the visitor may call."""

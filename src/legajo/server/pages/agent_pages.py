@@ -1,6 +1,6 @@
 """The pages of agents' profiles and of chat.
 
-Chat. Each question is kept before it is answered, and what came of it afterwards, even if it was stopped.
+A chat's question is kept before it is answered, and what came of it afterwards, even if it was stopped.
 """
 
 import copy

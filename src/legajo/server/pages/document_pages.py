@@ -1,7 +1,4 @@
-"""The pages of bases, documents and search, and of what is waiting for a person.
-
-What is waiting for a person. Most of its forms are those of the other pages.
-"""
+"""The pages of bases, documents and search, and of what is waiting for a person."""
 
 from collections import Counter
 from contextlib import suppress

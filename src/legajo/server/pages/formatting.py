@@ -1,12 +1,8 @@
 """How a page writes words, numbers, dates, links and stored text.
 
-How a page writes words, numbers and dates in the visitor's language. The words are in `legajo.lang`.
-
-Where each thing is shown. Names go in the query, where no slash or dot of theirs can change the path.
-
-Noticing that a record changed while a form about it was open, and saying what changed. A form carries the record's
-state as its visitor saw it. The state is the same in every language, so that switching language does not look like a
-change.
+The words of each language are in `legajo.lang`. In a link, names go in the query, where no slash or dot of theirs can
+change the path. A form carries the state of its record as the visitor saw it, so that a change made meanwhile is
+noticed. That state is the same in every language, or switching language would look like a change.
 """
 
 import difflib

@@ -1,6 +1,6 @@
 """The templates, with the charts and all else that they may call, and the report as one file.
 
-The templates, with what they may call. It needs Jinja, and nothing of the web server.
+It needs Jinja, and nothing of the web server.
 """
 
 import json

@@ -1,6 +1,6 @@
 """How a page is served: its cookies, its forms, and one request for it.
 
-How a page is served. Every form posts to the page that it is on, so a refusal is shown in place.
+Every form posts to the page that it is on, so a refusal is shown in place.
 """
 
 import hmac

@@ -4,7 +4,7 @@ A kept chat belongs to the key that held it, and nobody else can read it.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
@@ -12,8 +12,8 @@ from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.core.access import Caller, lineage
-from legajo.core.records import Record
-from legajo.core.text import digest, one_line, shorten, wording_key
+from legajo.core.records import Record, name_in
+from legajo.core.text import digest, one_line, shorten, strings_in, wording_key
 from legajo.documents import catalogue
 from legajo.errors import LimitExceeded, NotFound, collecting
 from legajo.gate.verdict import Verdict
@@ -66,7 +66,7 @@ class Source(Record):
 
 def location(ref: str, heading: str, page: int | None, line: int | None) -> str:
     place = f"page {page}" if page else f"line {line}" if line else ""
-    return one_line(", ".join(filter(None, (ref.removeprefix("document:"), heading, place))))
+    return one_line(", ".join(filter(None, (name_in("document", ref), heading, place))))
 
 
 class Usage(Record):
@@ -289,7 +289,7 @@ def repeating(
     gone = []
     with connection.execute(select(conversations).where(*conditions).execution_options(yield_per=20)) as rows:
         for row in rows:
-            texts = set(_strings([row.turns, row.state]))
+            texts = set(strings_in([row.turns, row.state]))
             names_it = _is_under(row.departments, caller) and any(map(mentions, texts))
             if names_it or any(cites.search(text) or quotes(text) for text in texts):
                 gone.append(row.id)
@@ -317,14 +317,6 @@ def _is_under(departments: list[str] | None, caller: Caller) -> bool:
     if caller.departments is None:
         return True
     return any(not lineage(department).isdisjoint(caller.departments) for department in departments or ())
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _strings(inner)
 
 
 class Unanswered(Record):

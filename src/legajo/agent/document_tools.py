@@ -12,6 +12,7 @@ from legajo.agent.profiles import Grant
 from legajo.agent.sources import Ledger, heading, passage
 from legajo.agent.tools import Arguments, Backend, Conditions, Names, Reach, Reply, fenced, field, schema
 from legajo.core.access import department_name
+from legajo.core.records import name_in
 from legajo.core.text import one_line, shorten
 from legajo.documents.catalogue import Base, Document
 from legajo.documents.reading import (
@@ -102,7 +103,7 @@ def rows_left_out(backend: Backend, query: str, hits: Sequence[Hit]) -> list[str
         except NotFound:  # it was removed since the search
             continue
         if (given := len(matching_rows(rows, words))) < total:
-            name = ref.removeprefix("document:")
+            name = name_in("document", ref)
             which = f"table rows of {name}" + ("" if words == ALL_ROWS else f' that have "{words}"')
             notes.append(
                 f"Only {given} of the {total} {which} are shown. "
@@ -114,7 +115,7 @@ def rows_left_out(backend: Backend, query: str, hits: Sequence[Hit]) -> list[str
 def _line(document: Document) -> str:
     facts = [document.title, *(f"{name}: {value}" for name, value in document.metadata.items() if name != "title")]
     about = "could not be read" if document.error else "; ".join(filter(None, facts))
-    name = document.ref.removeprefix("document:")
+    name = name_in("document", document.ref)
     return f"{name} ({shorten(one_line(about), MAX_DESCRIPTION_CHARS)})" if about else name
 
 
@@ -290,7 +291,7 @@ def _source(hit: Hit) -> Source:
 def _read_on(hit: Hit) -> str:
     if not hit.partial:
         return ""
-    name = hit.ref.removeprefix("document:")
+    name = name_in("document", hit.ref)
     return f'\nPart of a longer document. To read on: read_document(document="{name}", offset={hit.start})'
 
 
@@ -346,7 +347,7 @@ class ReadDocument:
             sources = list(group)
             text = "\n".join(source.text for source in sources)
             blocks.append(passage(sources[0], text, self._grant.settings, described=not blocks))
-        name = reading.ref.removeprefix("document:")
+        name = name_in("document", reading.ref)
         part = asked.rows or asked.keyword or asked.section
         summary = f"Read {name}" + (f' at "{shorten(one_line(part), 100)}"' if part else "")
         return Reply(
@@ -367,7 +368,7 @@ class ReadDocument:
         except NotFound:
             # Models also name a document by its source's number, or copy the whole line that headed it.
             for source in self._ledger.sources:
-                name = source.ref.removeprefix("document:")
+                name = name_in("document", source.ref)
                 if asked.document.strip("[] ") == str(source.number) or f"{name}, " in asked.document:
                     return read(source.ref)
             raise

@@ -12,7 +12,8 @@ from legajo.core.records import Record
 from legajo.core.text import fold, one_line
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Base
-from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
+from legajo.errors import Forbidden, InvalidInput, NotFound
+from legajo.memory.common import require_version
 from legajo.storage.tables import agents, history
 from legajo.storage.transaction import Transaction
 
@@ -183,11 +184,7 @@ def _versions(connection: Connection) -> dict[str, int]:
 
 
 def _require_version(connection: Connection, name: str, expected: int | None) -> None:
-    if expected is not None and expected != (version := _versions(connection).get(name, 0)):
-        raise Conflict(
-            f'The agent "{name}" is at version {version}, not {expected}: it changed since it was read. '
-            "Read it again and redo the edit."
-        )
+    require_version(f'The agent "{name}"', _versions(connection).get(name, 0), expected, None)
 
 
 def _require_editable(settings: Settings, caller: Caller, name: str, department: str) -> None:

@@ -10,7 +10,7 @@ from legajo.agent.document_tools import ReadDocument
 from legajo.agent.profiles import Grant
 from legajo.agent.tools import Arguments, Backend, Names, Reach, Reply, fenced, field, schema
 from legajo.core.access import seen_from
-from legajo.core.records import Ref, ref_of
+from legajo.core.records import Ref, name_in, ref_of
 from legajo.core.text import normalise, one_line, shorten
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
 from legajo.lang import sentences
@@ -76,7 +76,7 @@ class OpenRef:
 
 def replace_passage(backend: Backend, reach: Reach, name: str, old: str, new: str) -> Reply:
     """Replace a passage of a note of the agent's own department."""
-    name = name.strip("[] ").removeprefix("note:")
+    name = name_in("note", name.strip("[] "))
     note = _own(backend, reach, Ref("note", name if "/" in name else f"{reach.writes()}/{name}".lstrip("/")))
     assert isinstance(note, Note)
     if (count := note.content.count(old := normalise(old))) != 1:
@@ -112,7 +112,7 @@ def save_playbook(backend: Backend, reach: Reach, name: str, text: str) -> Reply
     if not (name and steps):
         raise InvalidInput("Give the playbook a name. As the text, say when to use it, and then one step to a line.")
     department = reach.writes()
-    name = name.removeprefix("playbook:").removeprefix(f"{department}/")
+    name = name_in("playbook", name).removeprefix(f"{department}/")
     backend.memory.save_playbook(name, purpose, [_STEP_MARK.sub("", step) for step in steps], department, only_own=True)
     said = f'Saved the playbook "{shorten(name, 100)}". Briefs show it as a draft until it has been tried.'
     return Reply(said, ref=ref_of("playbook", playbook_key(department, name)), department=department)
@@ -313,7 +313,7 @@ class Remember:
     def _note(self, asked: RememberArguments, department: str) -> Reply:
         if asked.supersedes:
             raise InvalidInput("A note supersedes nothing. To change what it says, give the passage to replace.")
-        topic = (asked.name or "remembered").removeprefix("note:").removeprefix(f"{department}/")
+        topic = name_in("note", asked.name or "remembered").removeprefix(f"{department}/")
         if "/" in topic or "\\" in topic:
             raise InvalidInput('Give the note a name with no folder, such as "suppliers".')
         name = f"{department}/{topic}".lstrip("/")
@@ -350,7 +350,7 @@ class StartTask:
 
 
 class FinishArguments(Arguments):
-    task_id: Annotated[int, BeforeValidator(lambda given: str(given).removeprefix("task:"))]
+    task_id: Annotated[int, BeforeValidator(lambda given: name_in("task", str(given)))]
     success: bool
     output: str | None = None
     resolution: str | None = None

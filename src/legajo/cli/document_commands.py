@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from legajo.cli.output import AsJson, AsOf, Limit, Seen, progress_bars, show, workspace
+from legajo.core.text import one_line, shorten
 from legajo.errors import notify
 
 if TYPE_CHECKING:
@@ -113,8 +114,6 @@ def search(
 
 
 def hit_text(hit: "Hit") -> str:
-    from legajo.core.text import one_line, shorten
-
     where = f", page {hit.page}" if hit.page else f", line {hit.line}" if hit.line else ""
     dated = f", {hit.at:%Y-%m-%d}" if hit.at and not hit.base else ""
     dated += f", {held}" if (held := hit.dates_held()) else ""

@@ -58,6 +58,8 @@ def add_event(
 
     legajo event add "The court refused the filing" --type error -d legal -s 8
     """
+    from legajo.core.records import ref_of
+
     fields = event_type, department, typed_or_piped(description), significance, _json_object(data)
     memory = event_log(ctx)
     event_id = memory.log_event(
@@ -70,7 +72,7 @@ def add_event(
         valid_from=valid_from,
         valid_until=valid_until,
     )
-    show(memory.get_event(event_id) if as_json else None, as_json, f"event:{event_id}")
+    show(memory.get_event(event_id) if as_json else None, as_json, ref_of("event", event_id))
 
 
 @event_commands.command("list")
@@ -296,7 +298,9 @@ def link(
 
 
 def _grounds(decision: "Decision") -> str:
-    return ", ".join([*(f"lesson:{each}" for each in decision.lessons), *decision.playbooks])
+    from legajo.memory.decisions import grounds_of
+
+    return ", ".join(grounds_of(decision))
 
 
 def _review(decision: "Decision") -> str:

@@ -373,7 +373,7 @@ def lift(
 def unflag(ctx: typer.Context, lesson: IdOrRef, as_json: AsJson = False) -> None:
     """Clear a lesson's flag, once it has been looked at."""
     memory, lesson_id = workspace(ctx).memory, id_of("lesson", lesson)
-    memory.clear_flag(f"lesson:{lesson_id}")
+    memory.clear_flag(memory.get_lesson(lesson_id).ref)
     cleared = memory.get_lesson(lesson_id)
     show(cleared, as_json, _summary(cleared))
 

@@ -172,8 +172,9 @@ def delete(
 
 def _under(department: str, name: str) -> str:
     from legajo.core.access import department_name
+    from legajo.core.records import name_in
 
-    folder, name = department_name(department), name.removeprefix("note:")
+    folder, name = department_name(department), name_in("note", name)
     return name if not folder or name.lower().startswith(f"{folder}/") else f"{folder}/{name}"
 
 

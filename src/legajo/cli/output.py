@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from legajo.core.text import decode, one_line, shorten
 from legajo.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -82,8 +83,6 @@ def show(result: object, as_json: bool, text: str) -> None:
 
 def read_text(file: Path) -> str:
     """A file's text, or standard input's for `-`."""
-    from legajo.core.text import decode
-
     try:
         return decode(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes())
     except OSError as error:
@@ -133,8 +132,6 @@ def typed_or_piped(text: str) -> str:
 
 
 def line(text: str) -> str:
-    from legajo.core.text import one_line, shorten
-
     return shorten(one_line(text), LINE_CHARS)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from legajo.cli.output import About, AsJson, AsOf, Department, Limit, Seen, read_text, show, workspace
+from legajo.core.text import one_line, shorten
 from legajo.errors import InvalidInput, notify
 
 if TYPE_CHECKING:
@@ -222,6 +223,4 @@ def _head(task: "TaskRecord") -> str:
 
 
 def _line(task: "TaskRecord") -> str:
-    from legajo.core.text import one_line, shorten
-
     return f"{_head(task)}  {shorten(one_line(task.description), 80)}"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from legajo.cli.output import AsJson, Seen, show, workspace
-from legajo.core.text import shorten
+from legajo.core.text import first_few, shorten
 from legajo.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -176,7 +176,7 @@ def forget(
             raise InvalidInput('Name what to forget, such as event:12, or list it with --mentioning "Ana García".')
         if not sys.stdin.isatty():
             raise InvalidInput("Forgetting cannot be undone, and nothing was deleted. Add --yes to go ahead.")
-        typer.confirm(f"Forget {_listed(refs)} for good?", abort=True, err=True)
+        typer.confirm(f"Forget {first_few(refs, _MAX_SHOWN)} for good?", abort=True, err=True)
     forgotten = ws.forget(*refs, mentioning=mentioning)
     show(forgotten, as_json, _account(forgotten))
 
@@ -188,14 +188,10 @@ def _account(forgotten: "Forgotten") -> str:
         "These have some of the same text as their own, and were left alone": forgotten.remaining,
         "Your source files were not deleted, and will not be read again": forgotten.source_files,
     }
-    lines = [f"{label}: {_listed(items)}" for label, items in parts.items() if items]
+    lines = [f"{label}: {first_few(items, _MAX_SHOWN)}" for label, items in parts.items() if items]
     if not forgotten.refs:
         return "\n".join([*lines, "No record was deleted. The free space has been cleared."])
     return "\n".join([*lines, "Older backups and exports still hold it, and so may .replaced/ after a restore."])
-
-
-def _listed(items: list[str]) -> str:
-    return ", ".join(items[:_MAX_SHOWN]) + (f" and {len(items) - _MAX_SHOWN:,} more" if len(items) > _MAX_SHOWN else "")
 
 
 class Imported(StrEnum):
@@ -284,8 +280,7 @@ def _describe(report: "ImportReport") -> str:
     for each in report.skipped:
         by_reason[each.reason].append(each.place)
     for reason, places in list(by_reason.items())[:_MOST_REASONS]:
-        more = f" and {len(places) - _MOST_PLACES:,} more" if len(places) > _MOST_PLACES else ""
-        lines.append(f"Skipped {', '.join(places[:_MOST_PLACES])}{more}: {reason}")
+        lines.append(f"Skipped {first_few(places, _MOST_PLACES)}: {reason}")
     if len(by_reason) > _MOST_REASONS:
         lines.append("--json lists the rest.")
     if report.dry_run:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, get_args
 
-from legajo.core.text import one_line
+from legajo.core.text import as_list, one_line
 from legajo.errors import Forbidden, InvalidInput, LimitExceeded
 
 Role = Literal["reader", "agent", "admin"]
@@ -93,7 +93,7 @@ class Caller:
             raise InvalidInput(f'No role "{self.role}". Roles: {", ".join(_ROLES)}.')
         for field, spell in (("departments", department_name), ("bases", base_name)):
             if (names := getattr(self, field)) is not None:
-                object.__setattr__(self, field, tuple(map(spell, [names] if isinstance(names, str) else names)))
+                object.__setattr__(self, field, tuple(map(spell, as_list(names))))
 
     @property
     def unrestricted(self) -> bool:

@@ -84,6 +84,11 @@ def is_ambiguous(first: int, second: int) -> bool:
     return first != second and max(first, second) <= 12
 
 
+def day_comes_first(first: int, second: int) -> bool | None:
+    """Return what a date's two first numbers tell of their order, or None if they tell nothing."""
+    return None if (first > 12) == (second > 12) else first > 12
+
+
 def _numeric_day(text: str, first: int, second: int, year: int, day_first: bool | None) -> date:
     if day_first is None and is_ambiguous(first, second):
         raise InvalidInput(

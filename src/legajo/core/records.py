@@ -62,6 +62,16 @@ def ref_of(kind: str, name: str | int) -> str:
     return str(Ref(kind, name))
 
 
+def document_ref(base: str, path: str) -> str:
+    """Return the ref of a document, from its base's name and its path."""
+    return ref_of("document", f"{base}/{path}")
+
+
+def name_in(kind: str, text: str) -> str:
+    """Return what follows the colon of a ref of this kind. Any other text is taken to be that name already."""
+    return text.removeprefix(f"{kind}:")
+
+
 def kind_of(ref: str) -> str:
     """Return what comes before the colon."""
     return Ref.parse(ref).kind

@@ -1,9 +1,11 @@
 """Text as every layer handles it: folded for matching, shortened and counted."""
 
 import hashlib
+import math
 import re
 import unicodedata
 from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 from legajo.errors import UnreadableDocument
@@ -107,10 +109,30 @@ def shorten(text: str, limit: int) -> str:
     return text[: boundary(text, 0, max(limit - 1, 0))].rstrip() + "…"
 
 
+def first_few(names: Sequence[str], most: int) -> str:
+    """List the first names, and say how many more there are."""
+    rest = len(names) - most
+    return ", ".join(names[:most]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def as_list(texts: Iterable[str] | str) -> list[str]:
+    """Return the texts as a list, for an argument that takes one or several."""
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def strings_in(value: object) -> Iterator[str]:
+    """Yield every text among the values of some JSON."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(inner)
+
+
 def estimate_tokens(text: str) -> int:
     """A cautious count with no model: a token for each digit, sign or non-Latin character, 3.5 others to a token."""
     wide = len(_WIDE.findall(text))
-    return wide + -(-(len(text) - wide) * 2 // 7)
+    return wide + math.ceil((len(text) - wide) / 3.5)
 
 
 @lru_cache(maxsize=4096)
@@ -132,6 +154,12 @@ class Folded:
     def offset(self, position: int) -> int:
         """The place in the original of a place in `text`."""
         return position + bisect_right(self._dropped, position)
+
+    def find(self, phrase: str) -> list[tuple[int, int]]:
+        """Return where the original has a phrase, whatever its case, accents and line breaks."""
+        pattern = r"\s+".join(map(re.escape, Folded(phrase).text.split()))
+        found = re.finditer(pattern, self.text) if pattern else ()
+        return [(self.offset(match.start()), self.offset(match.end())) for match in found]
 
     def written(self, start: int, end: int) -> str:
         return self._original[self.offset(start) : self.offset(end)]

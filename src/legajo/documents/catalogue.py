@@ -8,8 +8,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, Connection, and_, select, true
 
 from legajo.core.access import Scope, department_name
-from legajo.core.records import Record
-from legajo.core.text import fold
+from legajo.core.records import Record, document_ref, name_in, ref_of
+from legajo.core.text import as_list, fold
 from legajo.errors import NotFound
 from legajo.search.markdown import Heading
 from legajo.storage.tables import bases, document_contents, documents, events, forgotten_documents
@@ -39,12 +39,12 @@ def in_scope(scope: Scope) -> ColumnElement[bool]:
     return and_(within(scope, bases.c.department), true() if scope.bases is None else bases.c.name.in_(scope.bases))
 
 
-def visible(connection: Connection, scope: Scope, names: Iterable[str] | None = None) -> list[AnyRow]:
+def visible(connection: Connection, scope: Scope, names: Iterable[str] | str | None = None) -> list[AnyRow]:
     """The bases in scope, or those of them named. One out of scope is refused just as one that does not exist."""
     rows = {row.name: row for row in connection.execute(select(bases).where(in_scope(scope)).order_by(bases.c.name))}
     if names is None:
         return list(rows.values())
-    for name in (wanted := dict.fromkeys(map(department_name, names))):
+    for name in (wanted := dict.fromkeys(map(department_name, as_list(names)))):
         if name not in rows:
             known = f"Bases: {', '.join(rows)}." if rows else "Make one with `legajo add BASE PATH`."
             raise NotFound(f'No base "{name}". {known}')
@@ -82,7 +82,7 @@ def note(tx: Transaction, document_id: int, *, failed_before: bool) -> None:
         return
     values = {
         "description": f"{name} could not be read, so searches do not find what it says. {document.error}",
-        "links": [f"document:{name}"],
+        "links": [ref_of("document", name)],
     }
     if event is None:
         kind = {"event_type": EVENT_TYPE, "significance": SIGNIFICANCE, "failure": True, "data": {}}
@@ -131,6 +131,17 @@ class Content:
     """The headings that define each provision, by its key."""
     pages: list[int]
     first_line: int | None
+
+    def section_tree(self) -> tuple[list[int], list[int]]:
+        """Return, for each heading, where its section ends, and the index of the heading above it or -1."""
+        ends, parents = [len(self.text)] * len(self.headings), []
+        above: list[int] = []
+        for index, heading in enumerate(self.headings):
+            while above and self.headings[above[-1]].level >= heading.level:
+                ends[above.pop()] = heading.start
+            parents.append(above[-1] if above else -1)
+            above.append(index)
+        return ends, parents
 
 
 def content_digest(content: bytes) -> str:
@@ -191,12 +202,12 @@ def listed(
 ) -> list[Document]:
     query = select(documents, bases_table.c.name.label("base")).join(bases_table).where(in_scope(scope), *conditions)
     rows = connection.execute(query.order_by(bases_table.c.name, documents.c.path).limit(limit).offset(offset))
-    return [Document(ref=f"document:{row.base}/{row.path}", **row._mapping) for row in rows]
+    return [Document(ref=document_ref(row.base, row.path), **row._mapping) for row in rows]
 
 
 def by_refs(connection: Connection, scope: Scope, refs: Sequence[str]) -> dict[str, Document]:
     """Those of the `document:base/path` refs that exist in scope."""
-    places = [ref.removeprefix("document:").partition("/") for ref in refs]
+    places = [name_in("document", ref).partition("/") for ref in refs]
     among = bases_table.c.name.in_({base for base, _, _ in places}), documents.c.path.in_({path for *_, path in places})
     return {document.ref: document for document in listed(connection, scope, *among) if document.ref in refs}
 

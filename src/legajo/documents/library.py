@@ -18,6 +18,7 @@ from legajo.config import BaseSettings
 from legajo.core.access import Scope
 from legajo.core.dates import Clock, parse_time
 from legajo.core.records import Record
+from legajo.core.text import first_few
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Content, Document
 from legajo.errors import InvalidInput
@@ -154,15 +155,13 @@ class SyncReport(Record):
         lines = [", ".join(f"{len(self[name])} {name}" for name in counted if self[name]) or "No documents"]
         lines += [f"Could not read {failure.base}/{failure.document}: {failure.cause}" for failure in self.failed]
         if self.forgotten:
-            more = f" and {len(self.forgotten) - 5} more" if len(self.forgotten) > 5 else ""
-            listed = ", ".join(self.forgotten[:5]) + more
+            listed = first_few(self.forgotten, 5)
             lines.append(f"Forgotten, and left out until what had to be forgotten is taken out of them: {listed}")
         if self.skipped:
             from legajo.documents.convert import PICTURES, can_read
             from legajo.documents.convert.converted import INSTALL_OCR
 
-            more = f" and {len(self.skipped) - 5} more" if len(self.skipped) > 5 else ""
-            lines.append(f"Skipped, being of an unknown kind or a program's own: {', '.join(self.skipped[:5])}{more}")
+            lines.append(f"Skipped, being of an unknown kind or a program's own: {first_few(self.skipped, 5)}")
             if any(name.lower().endswith(PICTURES) and not can_read(name) for name in self.skipped):
                 lines.append(INSTALL_OCR)
         return "\n".join([*lines, *(f"Warning: {warning}" for warning in self.warnings)])

@@ -19,8 +19,8 @@ from sqlalchemy import Connection
 
 from legajo import lang
 from legajo.core.access import Scope
-from legajo.core.dates import parse_time
-from legajo.core.records import Record
+from legajo.core.dates import day_comes_first, parse_time
+from legajo.core.records import Record, name_in, ref_of
 from legajo.core.text import Folded, boundary, fold, normalise, one_line, shorten
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Content, Document
@@ -224,10 +224,9 @@ def _in_order(column: set[str], sign: str, value: str) -> set[str]:
 
 
 def _has_the_day_first(column: set[str]) -> bool | None:
-    for written in filter(None, map(_NUMERIC_DATE.fullmatch, sorted(column))):
-        if max(int(written[1]), int(written[2])) > 12:
-            return int(written[1]) > 12
-    return None
+    dates = filter(None, map(_NUMERIC_DATE.fullmatch, sorted(column)))
+    orders = (day_comes_first(int(written[1]), int(written[2])) for written in dates)
+    return next((order for order in orders if order is not None), None)
 
 
 def _amount(text: str) -> Decimal | None:
@@ -296,12 +295,7 @@ class Sections:
 
     def occurrences(self, keyword: str) -> list[Range]:
         """Of the phrase, whatever its case, accents and line breaks."""
-        words = Folded(keyword).text.split()
-        if not words:
-            return []
-        phrase = re.compile(r"\s+".join(map(re.escape, words)))
-        folded = self._folded
-        return [(folded.offset(match.start()), folded.offset(match.end())) for match in phrase.finditer(folded.text)]
+        return self._folded.find(keyword)
 
     def range(self, heading: Heading) -> Range:
         return heading.start, self._tree[0][bisect_right(self._starts, heading.start) - 1]
@@ -333,16 +327,7 @@ class Sections:
 
     @cached_property
     def _tree(self) -> tuple[list[int], list[int]]:
-        """For each heading, where its section ends and the index of the heading above it."""
-        headings = self._content.headings
-        ends, parents = [len(self._content.text)] * len(headings), []
-        above: list[int] = []
-        for index, heading in enumerate(headings):
-            while above and headings[above[-1]].level >= heading.level:
-                ends[above.pop()] = heading.start
-            parents.append(above[-1] if above else -1)
-            above.append(index)
-        return ends, parents
+        return self._content.section_tree()
 
 
 def merged(ranges: list[Range]) -> list[Range]:
@@ -466,7 +451,7 @@ def document_named(connection: Connection, scope: Scope, known: InScope, name: s
     """By ref, path, file name, title or a law's usual name. One out of scope is refused as if it did not exist."""
     name = normalise(name).strip()
     found = catalogue.listed(connection, scope, table.c.path == name) or list(
-        catalogue.by_refs(connection, scope, [f"document:{name.removeprefix('document:')}"]).values()
+        catalogue.by_refs(connection, scope, [ref_of("document", name_in("document", name))]).values()
     )
     if not found:
         held = catalogue.listed(connection, scope)
@@ -480,7 +465,7 @@ def document_named(connection: Connection, scope: Scope, known: InScope, name: s
 
 
 def _loose_matches(held: list[Document], known: InScope, name: str) -> Iterator[list[Document]]:
-    wanted = _plain_name(name.removeprefix("document:")).removeprefix("./")
+    wanted = _plain_name(name_in("document", name)).removeprefix("./")
     yield [each for each in held if f"/{_plain_name(each.base)}/{_plain_name(each.path)}".endswith(f"/{wanted}")]
     yield [each for each in held if wanted in (_plain_name(each.title), PurePosixPath(_plain_name(each.path)).stem)]
     # A path that matched nothing is no law's name, however alike their words are.

@@ -12,6 +12,7 @@ from sqlalchemy import exists, select
 
 from legajo.core.dates import Clock
 from legajo.core.files import FoundFile, is_skipped, portable_name, signature, walk
+from legajo.core.records import document_ref
 from legajo.documents import catalogue
 from legajo.documents.catalogue import contents, erase, was_forgotten
 from legajo.documents.convert import (
@@ -341,7 +342,7 @@ class OriginSync:
             store(tx, [Draft(row, read.outcome, place | identity)], self._extension)
             error = read.outcome if isinstance(read.outcome, str) else None
             self._note(self._report.updated if row else self._report.added, path, error)
-            self._report.warnings.extend(warnings_of(f"document:{self._origin.base}/{path}", read.outcome))
+            self._report.warnings.extend(warnings_of(document_ref(self._origin.base, path), read.outcome))
         elif row and read.renamed_from:
             identity["signature"] = resigned(row, read.file.signature)
             tx.update("document", table, row, "renamed", **identity)
@@ -384,7 +385,7 @@ class OriginSync:
         if error:
             self._report.failed.append(FailedDocument(base=self._origin.base, document=path, cause=error))
         else:
-            refs.append(f"document:{self._origin.base}/{path}")
+            refs.append(document_ref(self._origin.base, path))
 
 
 @dataclass(frozen=True)
@@ -414,7 +415,7 @@ def put(
     for each, forgotten in zip(given, was_forgotten(tx.connection, base.name, files), strict=True):
         row = rows.get(each.path)
         if forgotten and row is None:
-            report.forgotten.append(f"document:{base.name}/{each.path}")
+            report.forgotten.append(document_ref(base.name, each.path))
             continue
         if row is not None and row.origin_id is not None:
             raise Conflict(
@@ -427,7 +428,7 @@ def put(
             unchanged = unchanged or (row is not None and row.error is None and not is_same)
         else:
             refs = report.unchanged if unchanged else report.added if row is None else report.updated
-            refs.append(f"document:{base.name}/{each.path}")
+            refs.append(document_ref(base.name, each.path))
             report.warnings.extend(warnings_of(refs[-1], each.outcome))
         if not unchanged:
             identity = {"base_id": base.id, "path": each.path, "digest": each.digest, "signature": ""}

@@ -115,7 +115,7 @@ class _Comparison:
         facts: Sequence[Quantity],
         earlier: Sequence[Quantity],
     ) -> None:
-        self._words, self._attribution, self._stated, self._facts = words, attribution, stated, facts
+        self._words, self._attribution, self._facts = words, attribution, facts
         self._earlier = [figure for figure in earlier if is_operand(figure)][-3:]
         self._items = items_in(words)[:MAX_FIGURES_OF_A_SENTENCE]
         self.claimed = [item for item in self._items if _is_figure(item)]

@@ -15,6 +15,7 @@ from sqlalchemy import Text, cast, or_, select
 
 from legajo.config import Settings
 from legajo.core.access import Scope
+from legajo.core.records import document_ref
 from legajo.core.text import boundary, fold, one_line, shorten
 from legajo.documents import catalogue
 from legajo.documents.catalogue import Content
@@ -176,14 +177,10 @@ def _statute(law: _SameText, languages: tuple[str, ...]) -> Statute:
 
 def _extents(content: Content) -> tuple[dict[int, int], dict[int, str]]:
     """By each heading's start: where its section ends, and the title of the heading above it."""
-    ends, chapters = {}, {}
-    above: list[Heading] = []
-    for heading in content.headings:
-        while above and above[-1].level >= heading.level:
-            ends[above.pop().start] = heading.start
-        chapters[heading.start] = _title(above[-1]) if above else ""
-        above.append(heading)
-    return ends | {heading.start: len(content.text) for heading in above}, chapters
+    ends, parents = content.section_tree()
+    starts = [heading.start for heading in content.headings]
+    chapters = [_title(content.headings[parent]) if parent >= 0 else "" for parent in parents]
+    return dict(zip(starts, ends, strict=True)), dict(zip(starts, chapters, strict=True))
 
 
 def _title(heading: Heading) -> str:
@@ -279,7 +276,7 @@ class LawLibrary:
         columns = select(table.c.id, table.c.title, table.c.path, bases_table.c.name).join(bases_table)
         with self.database.read() as connection:
             rows = connection.execute(columns.where(table.c.has_provisions, catalogue.in_scope(self.scope)))
-            return {row.id: (f"document:{row.name}/{row.path}", shorten(row.title or row.path, 160)) for row in rows}
+            return {row.id: (document_ref(row.name, row.path), shorten(row.title or row.path, 160)) for row in rows}
 
     def _read(self, law_ids: Sequence[int]) -> list[OpenLaw]:
         if unread := [law_id for law_id in law_ids if law_id not in self._open]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import Connection, select
 
 from legajo.core.access import Scope
-from legajo.core.records import Record
+from legajo.core.records import Record, ref_of
 from legajo.core.text import fold
 from legajo.memory import lessons
 from legajo.memory.common import holds
@@ -83,7 +83,7 @@ def priorities(connection: Connection, scope: Scope, now: datetime) -> dict[str,
     found: dict[str, str] = {}
     for row in _tied(connection, scope, now):
         if row.confidence > PRIORITY_OVER and not row.proposed:
-            found.setdefault(fold(row.check), f"lesson:{row.id}")
+            found.setdefault(fold(row.check), ref_of("lesson", row.id))
     return found
 
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from legajo.config import describe_invalid
-from legajo.core.dates import When, is_ambiguous, parse_time
+from legajo.core.dates import When, day_comes_first, is_ambiguous, parse_time
 from legajo.core.text import decode, fold, shorten
 from legajo.documents.convert.converted import MAX_CELLS, MAX_FILE_BYTES, check_limit, clean
 from legajo.documents.convert.office_parts import COMPOUND_FILE
@@ -291,12 +291,13 @@ def _not_a_record(row: dict[str, str], cells: list[str], found: dict[str, str]) 
     return None
 
 
-def day_comes_first(cells: Iterable[str]) -> bool | None:
+def has_the_day_first(cells: Iterable[str]) -> bool | None:
     """What the dates that can be read only one way say. None if there are none."""
     seen: dict[bool, str] = {}
     for cell in cells:
-        if (day := _NUMERIC_DAY.search(_narrow(cell))) and (int(day[1]) > 12) != (int(day[2]) > 12):
-            seen.setdefault(int(day[1]) > 12, cell)
+        day = _NUMERIC_DAY.search(_narrow(cell))
+        if day and (order := day_comes_first(int(day[1]), int(day[2]))) is not None:
+            seen.setdefault(order, cell)
     if len(seen) > 1:
         raise InvalidInput(
             f'"{seen[True]}" has the day first and "{seen[False]}" the month, in one column. '

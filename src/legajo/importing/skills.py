@@ -17,6 +17,7 @@ from sqlalchemy import Connection
 
 from legajo.core.access import MAX_NAME_CHARS, Scope
 from legajo.core.files import replace_file
+from legajo.core.records import ref_of
 from legajo.core.text import decode, digest, fold, normalise, one_line, shorten
 from legajo.documents.convert.converted import clean
 from legajo.errors import InvalidInput, StorageError, notify
@@ -232,9 +233,8 @@ def _place(playbook: Playbook, folder: Path) -> tuple[Path, Skill | None]:
     for file in filter(Path.is_file, files):
         with suppress(InvalidInput):
             skill = parse(decode(file.read_bytes()), "")
-            if (
-                skill.department is not None
-                and playbook.ref == f"playbook:{playbook_key(skill.department, skill.name)}"
+            if skill.department is not None and playbook.ref == ref_of(
+                "playbook", playbook_key(skill.department, skill.name)
             ):
                 return file, skill
     if free := next((file for file in files if not file.parent.exists()), None):

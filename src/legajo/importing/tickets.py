@@ -129,7 +129,7 @@ class _Reader:
             self._decimal_comma = sheets.comma_is_decimal(table.cells("cost"))
         self._day_first = dict.fromkeys(("date", "finished"), options.day_first)
         if options.day_first is None:
-            first, last = (sheets.day_comes_first(table.cells(name)) for name in self._day_first)
+            first, last = (sheets.has_the_day_first(table.cells(name)) for name in self._day_first)
             self._day_first = {"date": last if first is None else first, "finished": first if last is None else last}
         self._taken = {name for own, name in table.columns.items() if own not in _ALSO_IN_DATA}
         self._status_columns = tuple(name for own, name in table.columns.items() if own in _TELL_THE_STATUS)

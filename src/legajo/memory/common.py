@@ -69,3 +69,11 @@ def row_by_id(connection: Connection, scope: Scope, kind: str, table: Table, ite
     if row is None:
         raise NotFound(f"No {kind} {item_id}. See `legajo {kind} list`.")
     return row
+
+
+def id_with_key(connection: Connection, table: Table, department: str, key: str | None) -> int | None:
+    """Return the id of the event or task that a department stored under a retry key, if it did."""
+    if key is None:
+        return None
+    found: int | None = connection.scalar(select(table.c.id).filter_by(department=department, key=key))
+    return found

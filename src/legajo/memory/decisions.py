@@ -5,6 +5,7 @@ from datetime import date, datetime
 from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.core.access import Scope
+from legajo.core.records import ref_of
 from legajo.memory.common import MemoryRecord, holds, row_by_id
 from legajo.storage.tables import decisions
 from legajo.storage.transaction import AnyRow, Transaction, within
@@ -29,6 +30,11 @@ class Decision(MemoryRecord):
     """The id of the lesson that its review proposed."""
     version: int = 1
     """It rises with each change."""
+
+
+def grounds_of(decision: Decision) -> list[str]:
+    """Return the refs of the lessons and playbooks that a decision rests on."""
+    return [*(ref_of("lesson", lesson_id) for lesson_id in decision.lessons), *decision.playbooks]
 
 
 def review(tx: Transaction, decision_id: int, actual_outcome: str, as_expected: bool) -> bool:
@@ -62,4 +68,4 @@ def newest(
 
 
 def _decision(row: AnyRow) -> Decision:
-    return Decision(ref=f"decision:{row.id}", **row._mapping)
+    return Decision(ref=ref_of("decision", row.id), **row._mapping)

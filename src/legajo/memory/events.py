@@ -9,8 +9,9 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from legajo import lang
 from legajo.core.access import Scope
+from legajo.core.records import ref_of
 from legajo.core.text import fold
-from legajo.memory.common import MemoryRecord, row_by_id
+from legajo.memory.common import MemoryRecord, id_with_key, row_by_id
 from legajo.storage.tables import events
 from legajo.storage.transaction import AnyRow, Transaction, within
 
@@ -80,7 +81,7 @@ def log(
     about: str | None = None,
 ) -> int:
     """Store an event. A `key` that the department has used before returns the earlier event's id."""
-    if (earlier := with_key(tx.connection, department, key)) is not None:
+    if (earlier := id_with_key(tx.connection, events, department, key)) is not None:
         return earlier
     return tx.create(
         "event",
@@ -96,13 +97,6 @@ def log(
         links=list(links),
         about=about,
     )
-
-
-def with_key(connection: Connection, department: str, key: str | None) -> int | None:
-    if key is None:
-        return None
-    earlier = connection.scalar(select(events.c.id).where(events.c.department == department, events.c.key == key))
-    return None if earlier is None else int(earlier)
 
 
 def stored_types(connection: Connection, wanted: Sequence[str]) -> list[str]:
@@ -136,4 +130,4 @@ def newest(
 
 
 def _event(row: AnyRow) -> Event:
-    return Event(ref=f"event:{row.id}", **row._mapping)
+    return Event(ref=ref_of("event", row.id), **row._mapping)

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from legajo.core.text import digest, storable
+from legajo.core.text import as_list, digest, storable
 from legajo.errors import InvalidInput, LimitExceeded, notify
 
 MASK = "[secret removed]"
@@ -175,7 +175,7 @@ def admit(text: str, what: str, *, required: bool = True, limit: int = MAX_RECOR
 
 def admit_all(texts: list[str] | str, what: str) -> list[str]:
     """One text or several, without the blank ones."""
-    texts = [texts] if isinstance(texts, str) else texts
+    texts = as_list(texts)
     if sum(map(len, texts)) > MAX_RECORD_CHARS or len(texts) > MAX_LIST_ITEMS:
         raise LimitExceeded(f"The {what} can have {MAX_LIST_ITEMS:,} items and {MAX_RECORD_CHARS:,} characters in all.")
     return [admit(text, what).strip() for text in texts if text.strip()]

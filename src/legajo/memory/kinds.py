@@ -94,8 +94,7 @@ def lesson_items(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
 
 def decision_items(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
     for decision in decisions.newest(connection, Scope(), *_standing(tables.decisions, ids)):
-        links = [*(f"lesson:{lesson_id}" for lesson_id in decision.lessons), *decision.playbooks]
-        yield _item(decision, decision_text(decision), decision.created_at, links=links)
+        yield _item(decision, decision_text(decision), decision.created_at, links=decisions.grounds_of(decision))
 
 
 def instruction_items(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:

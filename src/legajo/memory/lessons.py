@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, StringConstraints
 from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.core.access import Scope
-from legajo.core.records import Record
+from legajo.core.records import Record, ref_of
 from legajo.core.text import spelling_key
 from legajo.memory.common import MemoryRecord, row_by_id
 from legajo.storage.tables import lesson_evidence, lessons
@@ -310,7 +310,7 @@ def surest(
             texts[entry.lesson_id, entry.supports].append(entry.text)
     return [
         Lesson(
-            ref=f"lesson:{row.id}",
+            ref=ref_of("lesson", row.id),
             domain=row.department,
             evidence=texts[row.id, True],
             counter_evidence=texts[row.id, False],

@@ -9,9 +9,11 @@ from sqlalchemy import select
 from legajo.core.access import SEVERAL, Scope
 from legajo.core.dates import Clock
 from legajo.core.files import on_disk, replace_file, signature, walk
+from legajo.core.records import name_in, ref_of
 from legajo.core.text import decode
-from legajo.errors import Conflict, InvalidInput, LimitExceeded, UnreadableDocument, notify
+from legajo.errors import InvalidInput, LimitExceeded, UnreadableDocument, notify
 from legajo.memory import history, notes
+from legajo.memory.common import require_version
 from legajo.storage import transaction
 from legajo.storage.database import Database
 from legajo.storage.tables import notes as notes_table
@@ -62,7 +64,7 @@ class Notebook:
         if self._folder is None:
             return
         with self._database.read() as connection:
-            row = notes.row_named(connection, notes.with_suffix(filename.removeprefix("note:")))
+            row = notes.row_named(connection, notes.with_suffix(name_in("note", filename)))
         with suppress(OSError):
             if row and row.content is not None and signature(on_disk(self._folder, row.name).stat()) == row.signature:
                 return
@@ -79,16 +81,12 @@ class Notebook:
                     continue
                 row = notes.row_named(connection, name)
                 version = 0 if row is None or row.content is None else row.version
-                if expected_version is not None and expected_version != version:
-                    raise Conflict(
-                        f"{name} is at version {version}, not {expected_version}: it changed since it was read. "
-                        "Read it again and redo the edit."
-                    )
+                require_version(name, version, expected_version, None)
                 content = _within_limit(edit(row.content if row else None))
                 tx = Transaction(connection, author, self._clock())
                 notes.store(tx, name, content, self._put(name, content), reach)
                 if content is not None:
-                    history.tell_if_over(tx, f"note:{name}")
+                    history.tell_if_over(tx, ref_of("note", name))
                 return
 
     def path(self, name: str) -> Path | None:

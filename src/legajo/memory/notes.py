@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, and_, false, func,
 
 from legajo.core.access import SEVERAL, Scope, department_name
 from legajo.core.files import portable_name
-from legajo.core.records import Record
+from legajo.core.records import Record, name_in, ref_of
 from legajo.core.text import boundary
 from legajo.errors import InvalidInput, NotFound
 from legajo.memory.common import MemoryRecord
@@ -40,7 +40,7 @@ class NoteVersion(Record):
 
 def note_name(name: str) -> str:
     """The path of a note under `notes/`. No name can leave that folder."""
-    parts = portable_name(name.strip().removeprefix("note:")).replace("\\", "/").split("/")
+    parts = portable_name(name_in("note", name.strip())).replace("\\", "/").split("/")
     if any(_BAD_PART.search(part) or len(part.encode()) > 200 for part in parts) or len(parts) > 20:
         raise InvalidInput(
             f'"{name[:200]}" cannot name a note. Use a short path inside notes/, such as "legal/plazos.md", '
@@ -64,7 +64,7 @@ def stored_name(connection: Connection, scope: Scope, name: str) -> str:
     A new note goes in the folder that its department already uses, however that is spelled.
     """
     # A file made by hand may have a name that `note_name` would refuse.
-    typed = portable_name(name.removeprefix("note:"))
+    typed = portable_name(name_in("note", name))
     if (row := row_named(connection, with_suffix(typed))) and row.content is not None and scope.sees(row.department):
         return with_suffix(typed)
     name = with_suffix(typed) if row and scope.sees(row.department) else note_name(name)
@@ -162,7 +162,7 @@ def listed(
 ) -> list[Note]:
     query = select(notes).where(within(scope, notes.c.department), notes.c.content.is_not(None), *conditions)
     rows = connection.execute(query.order_by(notes.c.name).limit(limit).offset(offset))
-    return [Note(ref=f"note:{row.name}", **row._mapping) for row in rows]
+    return [Note(ref=ref_of("note", row.name), **row._mapping) for row in rows]
 
 
 def versions(connection: Connection, scope: Scope, name: str) -> list[NoteVersion]:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.core.access import Caller, Scope
-from legajo.core.records import Record
+from legajo.core.records import Record, name_in, ref_of
 from legajo.core.text import one_line, shorten
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound
 from legajo.memory.common import MemoryRecord, require_version, row_by_id
@@ -231,7 +231,7 @@ def reread(tx: Transaction, playbook: Playbook) -> Playbook:
 
 def find(connection: Connection, scope: Scope, name: str, department: str | None = None) -> Playbook:
     """By its name, its ref or `department/name`. With a `department`, the one nearest to it."""
-    wanted = one_line(name).lower().removeprefix("playbook:")
+    wanted = name_in("playbook", one_line(name).lower())
     visible = select(playbooks.c.id, playbooks.c.key, playbooks.c.department).where(
         within(scope, playbooks.c.department)
     )
@@ -247,7 +247,7 @@ def find(connection: Connection, scope: Scope, name: str, department: str | None
         nearest = difflib.get_close_matches(wanted, [row.key for row in rows], n=5, cutoff=0)
         raise NotFound(f'No playbook "{name}". ' + (f"Nearest: {', '.join(nearest)}." if rows else "There are none."))
     if len(matches) > 1:
-        refs = ", ".join(f"playbook:{row.key}" for row in matches)
+        refs = ", ".join(ref_of("playbook", row.key) for row in matches)
         raise InvalidInput(f'"{name}" is in several departments. Give the department, or one of: {refs}.')
     return ranked(connection, scope, playbooks.c.id == matches[0].id)[0]
 
@@ -276,7 +276,7 @@ def ranked(
 def _playbook(row: AnyRow, versions: list[PlaybookVersion]) -> Playbook:
     current = versions[row.version - 1]
     return Playbook(
-        ref=f"playbook:{row.key}",
+        ref=ref_of("playbook", row.key),
         challenger=next((version.version for version in versions if version.standing == "challenger"), None),
         draft=current.successes + current.failures == 0,
         versions=versions,

@@ -165,7 +165,7 @@ class BaseOperations(Operations):
         """
         self._services.library.scan()
         with self._reading() as connection:
-            rows = catalogue.visible(connection, self._caller.scope(), None if base is None else [base])
+            rows = catalogue.visible(connection, self._caller.scope(), base)
             conditions = [tables.documents.c.error.is_not(None)] if failed else []
             scope = Scope(bases=frozenset(row.name for row in rows))
             if not metadata:
@@ -260,7 +260,7 @@ class ReadingOperations(Operations):
         extension = self._services.extension
         self._services.library.scan()
         with self._reading() as connection:
-            visible = catalogue.visible(connection, self._caller.scope(), [base] if isinstance(base, str) else base)
+            visible = catalogue.visible(connection, self._caller.scope(), base)
             scope = Scope(bases=frozenset(row.name for row in visible))
             known = extension.in_scope(self._services.database, scope, self._services.settings.bases)
             found = reading.document_named(connection, scope, known, document)

@@ -74,7 +74,7 @@ class GateOperations(Operations):
             may_be_mistyped = bool(department) and verdict.any_house_rule(connection, self._caller.scope(), but=scope)
             followed = playbook and playbooks.find(connection, scope, playbook, home if department else None).ref
             if bases is not None:
-                rows = catalogue.visible(connection, scope, [bases] if isinstance(bases, str) else bases)
+                rows = catalogue.visible(connection, scope, bases)
                 scope = Scope(bases=frozenset(row.name for row in rows))
         prose = Prose(output)
         open_laws = cache(partial(self._law_library, scope, departments))

@@ -18,7 +18,7 @@ from legajo.errors import InvalidInput, ModelError, NotFound, notify
 from legajo.learning import corrections, rules, transcripts
 from legajo.learning.transcripts import MAX_MESSAGES, Message, TranscriptReport, Turn
 from legajo.memory import events, history, notes
-from legajo.memory.common import holds, require_version, row_by_id
+from legajo.memory.common import holds, id_with_key, require_version, row_by_id
 from legajo.memory.events import Event
 from legajo.memory.history import Change
 from legajo.memory.intake import admit, admit_data, admit_key, admit_subject
@@ -73,12 +73,12 @@ class EventOperations(Operations):
         if moment and moment > self._now() + CLOCK_SLACK:
             raise InvalidInput(f"{moment:%Y-%m-%d} is in the future. An event has happened: check the date.")
         with self._writing() if supersedes else self._appending(key) as tx:
-            if (earlier := events.with_key(tx.connection, department, key)) is not None:
+            if (earlier := id_with_key(tx.connection, table, department, key)) is not None:
                 return earlier
             event_id = events.log(tx, *fields, details, at=moment, key=key, failure=failure, about=admit_subject(about))
             if resolution:
                 events.resolve(tx, event_id, resolution)
-            history.begin(tx, self._caller, f"event:{event_id}", supersedes, valid_until, valid_from)
+            history.begin(tx, self._caller, ref_of("event", event_id), supersedes, valid_until, valid_from)
             return event_id
 
     @operation()
@@ -187,8 +187,6 @@ class HistoryOperations(Operations):
     @operation()
     def history(self, ref: str, *, limit: Count | None = None, offset: Count = 0) -> list[Change]:
         """List every change to the memory, task or document `ref`, oldest first: who, when, before and after."""
-        from legajo.documents import catalogue
-
         self._services.scan()
         with self._reading() as connection:
             if task := re.fullmatch(r"task:(\d{1,9})", ref):

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, select
 
 from legajo.core.access import Caller, Role
 from legajo.core.records import Record
-from legajo.core.text import one_line
+from legajo.core.text import as_list, one_line
 from legajo.errors import Conflict, Forbidden, InvalidInput, NotFound, notify
 from legajo.operations.operation import Name, Operations, operation
 from legajo.storage.database import Database
@@ -200,4 +200,4 @@ def _guess(name: str, known: Sequence[str]) -> str:
 
 
 def _names(names: Sequence[str] | str | None) -> tuple[str, ...] | None:
-    return None if names is None else (names,) if isinstance(names, str) else tuple(names)
+    return None if names is None else tuple(as_list(names))

@@ -8,6 +8,7 @@ from pydantic import Field
 
 from legajo.config import Share
 from legajo.core.dates import When, parse_time
+from legajo.core.records import ref_of
 from legajo.errors import Conflict, InvalidInput
 from legajo.learning import contests, reviews
 from legajo.memory import decisions, history, lessons, playbooks
@@ -57,7 +58,7 @@ class PlaybookOperations(Operations):
             if only_own and stored and (stored.pinned or stored.at_version(stored.version).author != tx.author):
                 raise Conflict(f"{stored.ref} is someone else's. Use another name, or say what should change in it.")
             playbooks.save(tx, self._caller, name, description, kept, department)
-            history.tell_if_over(tx, f"playbook:{playbooks.playbook_key(department, name)}")
+            history.tell_if_over(tx, ref_of("playbook", playbooks.playbook_key(department, name)))
 
     @operation("agent")
     def record_playbook_outcome(
@@ -202,9 +203,9 @@ class LessonOperations(Operations):
         fields = admit(lesson, "lesson").strip(), admit_lines(evidence, "evidence"), self._caller.writable(domain)
         with self._writing() as tx:
             lesson_id = lessons.add(tx, *fields, confidence, check=check, about=admit_subject(about), reviewed=reviewed)
-            history.begin(tx, self._caller, f"lesson:{lesson_id}", supersedes, valid_until, valid_from)
+            history.begin(tx, self._caller, ref_of("lesson", lesson_id), supersedes, valid_until, valid_from)
             if not valid_until:
-                history.tell_if_over(tx, f"lesson:{lesson_id}")
+                history.tell_if_over(tx, ref_of("lesson", lesson_id))
             return lesson_id
 
     @operation("agent")

@@ -13,13 +13,13 @@ from legajo.brief.page import Brief, rules_of
 from legajo.core.access import department_name
 from legajo.core.dates import When, parse_time
 from legajo.core.records import kind_of
-from legajo.core.text import shorten
+from legajo.core.text import as_list, shorten
 from legajo.documents import catalogue
 from legajo.errors import InvalidInput, NotFound
 from legajo.gate.verdict import Verdict
 from legajo.learning import contests
 from legajo.memory import events
-from legajo.memory.common import require_version
+from legajo.memory.common import id_with_key, require_version
 from legajo.memory.intake import admit, admit_key, admit_subject
 from legajo.operations.briefs import Bases, BriefOperations, Budget
 from legajo.operations.gate import GateOperations
@@ -179,10 +179,10 @@ class TaskOperations(Operations):
             "key": (key := key and admit_key(key)),
             "drawn": share > 0,
             "holdout": holdout,
-            "bases": None if bases is None else _listed(bases),
+            "bases": None if bases is None else as_list(bases),
         }
         with self._writing() as tx:
-            task_id = store.with_key(tx.connection, department, key) or store.start(
+            task_id = id_with_key(tx.connection, table, department, key) or store.start(
                 tx, brief, started_at=tx.now, **values
             )
             return store.get(tx.connection, self._caller.scope(), task_id)
@@ -209,7 +209,7 @@ class TaskOperations(Operations):
         with self._reading() as connection:
             task = self._own_task(connection, task_id)
             outcomes.require_open(task)
-            refs = None if used is None else outcomes.known(connection, task, _listed(used))
+            refs = None if used is None else outcomes.known(connection, task, as_list(used))
             # A base may have been restricted or removed since the task began.
             consulted = {
                 base.id: base.name
@@ -260,7 +260,7 @@ class TaskOperations(Operations):
         with self._writing() as tx:
             task = self._own_task(tx.connection, task_id)
             require_version(task.ref, task.version, expected_version, task.resolution)
-            refs = None if used is None else outcomes.known(tx.connection, task, _listed(used))
+            refs = None if used is None else outcomes.known(tx.connection, task, as_list(used))
             outcomes.finish(tx, task, outcomes.Outcome(success, resolution, reviewed, refs, playbook))
             finished = store.get(tx.connection, self._caller.scope(), task_id)
         if resolution:
@@ -372,10 +372,6 @@ class TaskOperations(Operations):
         task = store.load(connection, self._caller.scope(), task_id)
         self._caller.writable(task.department)
         return task
-
-
-def _listed(names: Sequence[str] | str) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
 
 
 def _optional(text: str | None, what: str) -> str | None:

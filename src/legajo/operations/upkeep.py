@@ -29,20 +29,12 @@ PAUSE_SECONDS = 0.01
 """Between two writes. The lock keeps no queue, so without it the same writer would take it again."""
 
 
-class WholeOperations(Operations):
-    def _place(self) -> "Place":
-        """With the notes that were edited by hand taken in."""
-        from legajo.upkeep.place import Place
+class UpkeepOperations(Operations):
+    @property
+    def memory(self) -> NoteOperations:
+        """The workspace supplies it, and a client supplies its own."""
+        raise NotImplementedError
 
-        self._services.notebook.scan(self._caller.scope())
-        return Place(self._services.root, self._services.database, self._services.notes_folder)
-
-    def _require_everything(self) -> None:
-        if not self._caller.unrestricted:
-            raise Forbidden(f"This covers the whole workspace, and {self._caller.name} sees only a part of it.")
-
-
-class CopyOperations(WholeOperations):
     @operation("admin", writes=False, local=True)
     def backup(self, path: str | Path) -> Copy:
         """Write one file at `path`, with everything as it is at one moment, while others go on writing.
@@ -109,67 +101,12 @@ class CopyOperations(WholeOperations):
         self._require_everything()
         return migrate_between(self._place(), str(to), self._now(), replace=replace)
 
-
-def _absolute(path: str | Path) -> Path:
-    return Path(path).expanduser().resolve()
-
-
-class DoctorOperations(WholeOperations):
     @operation("admin", writes=False, lane="bulk")
     def doctor(self) -> list[Diagnosis]:
         """Check the settings, database, notes, bases, index and models, and say how to fix what is wrong."""
         self._require_everything()
         return list(_of_services(self._services))
 
-
-def examine(root: Path) -> list[Diagnosis]:
-    from legajo.upkeep import diagnosis
-
-    try:
-        settings = load_settings(root)
-    except LegajoError as error:
-        return [Diagnosis(area="settings", status="fault", message=f"{error} Nothing else can be checked until then.")]
-    try:
-        services = Services(root, system_clock)
-    except LegajoError as error:
-        return [
-            *_run("settings", diagnosis.of_settings(settings, root)),
-            Diagnosis(area="database", status="fault", message=str(error)),
-            *_run("models", diagnosis.of_models(settings)),
-        ]
-    with closing(services):
-        return list(_of_services(services))
-
-
-def _of_services(services: Services) -> Iterator[Diagnosis]:
-    from legajo.upkeep import diagnosis
-    from legajo.upkeep.place import Place
-
-    settings, database = services.settings, services.database
-
-    def of_index() -> "Found":
-        yield from diagnosis.of_index(services.searcher.location, settings)
-
-    yield from _run("settings", diagnosis.of_settings(settings, services.root))
-    stored = list(_run("database", diagnosis.of_database(Place(services.root, database, services.notes_folder))))
-    yield from stored
-    # The next checks write, which could make a damaged database worse.
-    if stored[0].status == "ok":
-        yield from _run("notes", diagnosis.of_notes(services.notebook, database))
-        yield from _run("bases", diagnosis.of_bases(services.library, database, settings))
-        yield from _run("index", of_index())
-    yield from _run("models", diagnosis.of_models(settings))
-
-
-def _run(area: Area, check: "Found") -> Iterator[Diagnosis]:
-    try:
-        for status, message in check:
-            yield Diagnosis(area=area, status=status, message=message)
-    except LegajoError as error:
-        yield Diagnosis(area=area, status="fault", message=str(error))
-
-
-class ForgettingOperations(WholeOperations):
     @operation("admin", writes=False, lane="bulk")
     def list_mentions(self, name: Name) -> list[Mention]:
         """List the records that have `name` in them or in their history, whatever its case and accents.
@@ -218,6 +155,25 @@ class ForgettingOperations(WholeOperations):
             forgotten.source_files.append(str(place.root / SETTINGS_FILE))
         return forgotten
 
+    def pull_notes(self, folder: str | Path, *, force: bool = False) -> NoteTransfer:
+        """Write the notes into `folder`. A file that you have edited is kept, unless `force`."""
+        return self._transfer(folder, force, push=False)
+
+    def push_notes(self, folder: str | Path, *, force: bool = False) -> NoteTransfer:
+        """Store what was edited, added or deleted in `folder`. A note changed since is kept, unless `force`."""
+        return self._transfer(folder, force, push=True)
+
+    def _place(self) -> "Place":
+        """With the notes that were edited by hand taken in."""
+        from legajo.upkeep.place import Place
+
+        self._services.notebook.scan(self._caller.scope())
+        return Place(self._services.root, self._services.database, self._services.notes_folder)
+
+    def _require_everything(self) -> None:
+        if not self._caller.unrestricted:
+            raise Forbidden(f"This covers the whole workspace, and {self._caller.name} sees only a part of it.")
+
     def _survey(self, request: "Request") -> "Survey":
         """A rule may be in thousands of stored briefs. Those are cleaned first, a few to a write."""
         from legajo.upkeep import forgetting, traces
@@ -249,21 +205,6 @@ class ForgettingOperations(WholeOperations):
                 f"The records are deleted, but their text may still be on disk. {error} Then run `legajo forget --yes`."
             ) from error
 
-
-class NoteFileOperations(Operations):
-    @property
-    def memory(self) -> NoteOperations:
-        """The workspace supplies it, and a client supplies its own."""
-        raise NotImplementedError
-
-    def pull_notes(self, folder: str | Path, *, force: bool = False) -> NoteTransfer:
-        """Write the notes into `folder`. A file that you have edited is kept, unless `force`."""
-        return self._transfer(folder, force, push=False)
-
-    def push_notes(self, folder: str | Path, *, force: bool = False) -> NoteTransfer:
-        """Store what was edited, added or deleted in `folder`. A note changed since is kept, unless `force`."""
-        return self._transfer(folder, force, push=True)
-
     def _transfer(self, folder: str | Path, force: bool, *, push: bool) -> NoteTransfer:
         from legajo.upkeep.place import writing_to
         from legajo.upkeep.working_copy import WorkingCopy
@@ -274,5 +215,52 @@ class NoteFileOperations(Operations):
             return copy.push(force) if push else copy.pull(force)
 
 
-class UpkeepOperations(CopyOperations, ForgettingOperations, DoctorOperations, NoteFileOperations):
-    pass
+def _absolute(path: str | Path) -> Path:
+    return Path(path).expanduser().resolve()
+
+
+def examine(root: Path) -> list[Diagnosis]:
+    from legajo.upkeep import diagnosis
+
+    try:
+        settings = load_settings(root)
+    except LegajoError as error:
+        return [Diagnosis(area="settings", status="fault", message=f"{error} Nothing else can be checked until then.")]
+    try:
+        services = Services(root, system_clock)
+    except LegajoError as error:
+        return [
+            *_run("settings", diagnosis.of_settings(settings, root)),
+            Diagnosis(area="database", status="fault", message=str(error)),
+            *_run("models", diagnosis.of_models(settings)),
+        ]
+    with closing(services):
+        return list(_of_services(services))
+
+
+def _of_services(services: Services) -> Iterator[Diagnosis]:
+    from legajo.upkeep import diagnosis
+    from legajo.upkeep.place import Place
+
+    settings, database = services.settings, services.database
+
+    def of_index() -> "Found":
+        yield from diagnosis.of_index(services.searcher.location, settings)
+
+    yield from _run("settings", diagnosis.of_settings(settings, services.root))
+    stored = list(_run("database", diagnosis.of_database(Place(services.root, database, services.notes_folder))))
+    yield from stored
+    # The next checks write, which could make a damaged database worse.
+    if stored[0].status == "ok":
+        yield from _run("notes", diagnosis.of_notes(services.notebook, database))
+        yield from _run("bases", diagnosis.of_bases(services.library, database, settings))
+        yield from _run("index", of_index())
+    yield from _run("models", diagnosis.of_models(settings))
+
+
+def _run(area: Area, check: "Found") -> Iterator[Diagnosis]:
+    try:
+        for status, message in check:
+            yield Diagnosis(area=area, status=status, message=message)
+    except LegajoError as error:
+        yield Diagnosis(area=area, status="fault", message=str(error))

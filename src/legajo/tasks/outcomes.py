@@ -18,6 +18,7 @@ from legajo.gate.verdict import Finding, Verdict, confirm
 from legajo.lang import sentences
 from legajo.learning import contests, corrections
 from legajo.memory import events, history, instructions, playbooks
+from legajo.memory.common import id_with_key
 from legajo.memory.intake import admit_data
 from legajo.storage import tables
 from legajo.storage.tables import attempts, tasks
@@ -430,7 +431,7 @@ def record(
 
     Of its attempts only the last can be known, by its `output`. It never met the gate.
     """
-    if (earlier := store.with_key(tx.connection, department, key)) is not None:
+    if (earlier := id_with_key(tx.connection, tasks, department, key)) is not None:
         return earlier
     finished_at = finished_at or started_at or tx.now
     started_at, usage = started_at or finished_at, usage or Usage()

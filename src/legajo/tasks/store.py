@@ -266,14 +266,6 @@ def load(connection: Connection, scope: Scope, task_id: int) -> StoredTask:
     return StoredTask(*(found[name] for name in StoredTask._fields))
 
 
-def with_key(connection: Connection, department: str, key: str | None) -> int | None:
-    if key is None:
-        return None
-    keyed = select(tasks.c.id).where(tasks.c.department == department, tasks.c.key == key)
-    task_id: int | None = connection.scalar(keyed)
-    return task_id
-
-
 def attempts_of(connection: Connection, task_id: int) -> list[Attempt]:
     own = select(attempts).where(attempts.c.task_id == task_id).order_by(attempts.c.number)
     return [Attempt(**attempt._mapping) for attempt in connection.execute(own)]
@@ -316,7 +308,7 @@ def _tasks(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
     columns = columns.add_columns(tasks.c.success, tasks.c.credited, tasks.c.brief)
     for row in connection.execute(columns.where(tasks.c.id.in_(ids), tasks.c.success.is_not(None))):
         passage = Passage(shorten(row.description, MAX_INDEXED_CHARS), links=_helped_by(row) if row.success else ())
-        yield Item(row.id, f"task:{row.id}", row.department, [passage], at=row.finished_at)
+        yield Item(row.id, ref_of("task", row.id), row.department, [passage], at=row.finished_at)
 
 
 def _helped_by(task: AnyRow) -> tuple[str, ...]:

@@ -38,6 +38,7 @@ from legajo.config import DATABASE_FILE, NOTES_FOLDER, SETTINGS_FILE
 from legajo.core.access import Scope
 from legajo.core.dates import parse_time
 from legajo.core.files import sync_name
+from legajo.core.records import name_in
 from legajo.core.text import storable
 from legajo.documents.catalogue import in_scope
 from legajo.errors import InvalidInput, LimitExceeded
@@ -368,7 +369,7 @@ def _write_markdown(connection: Connection, scope: Scope, folder: Path) -> None:
     for note in place.stream(connection, notes, within(scope, notes.c.department), notes.c.content.is_not(None)):
         _put(inside(folder / "notes", note["name"]), note["content"])
     for playbook in playbooks.ranked(connection, scope):
-        title = re.sub(r"\W+", "-", playbook.ref.removeprefix("playbook:"))[:_MAX_TITLE_CHARS]
+        title = re.sub(r"\W+", "-", name_in("playbook", playbook.ref))[:_MAX_TITLE_CHARS]
         _put(folder / "playbooks" / f"{playbook.id}-{title}.md", playbook.to_markdown())
 
 

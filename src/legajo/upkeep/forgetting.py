@@ -16,7 +16,8 @@ from sqlalchemy import Connection, Table, func, select
 from legajo.agent import chats
 from legajo.core.access import Caller, Scope, base_name, seen_from
 from legajo.core.files import on_disk, portable_name
-from legajo.core.text import digest
+from legajo.core.records import document_ref, name_in, ref_of
+from legajo.core.text import digest, strings_in
 from legajo.documents import catalogue
 from legajo.errors import InvalidInput, NotFound
 from legajo.learning import corrections, rules
@@ -202,7 +203,7 @@ def forget(tx: Transaction, place: Place, request: Request, found: Survey | None
     for kind in (*texts.INDEXED, "answered"):
         tx.touch(kind, sorted(item_id for changed, item_id in traces.changed if changed == kind))
     if place.notes_folder:
-        _remove_files(place.notes_folder, [item.ref.removeprefix("note:") for item in plan.gone if item.kind == "note"])
+        _remove_files(place.notes_folder, [name_in("note", item.ref) for item in plan.gone if item.kind == "note"])
 
     def shown(keys: Collection[Key]) -> list[str]:
         return [item.ref for key, item in staying.items() if key in keys and item.ref in visible]
@@ -267,13 +268,13 @@ def _resolve(connection: Connection, caller: Caller, visible: Mapping[str, Item]
     kind, _, name = portable_name(typed).strip().partition(":")
     if (kind := kind.lower()) not in texts.TABLES or not name:
         raise InvalidInput(f'"{typed[:200]}" is not a ref. Those look like event:12, task:3 or document:leyes/lsc.md.')
-    ref = typed if typed in visible else f"{kind}:{name}"
+    ref = typed if typed in visible else ref_of(kind, name)
     if ref not in visible and kind in MEMORIES:
         with suppress(NotFound):
             ref = locate(connection, caller.scope(), ref).ref
     elif ref not in visible and kind == "document":
         base, _, path = name.partition("/")
-        ref = f"document:{base_name(base)}/{path}"
+        ref = document_ref(base_name(base), path)
     if ref not in visible:
         raise NotFound(f"No {typed[:200]}. Nothing was forgotten. Check the ref with `legajo search`.")
     caller.writable(visible[ref].department)
@@ -291,7 +292,7 @@ def _texts_of(connection: Connection, ids: Mapping[str, list[int]]) -> Iterator[
             texts.present_values(connection, kind, of_kind), texts.past_values(connection, kind, of_kind)
         ):
             if field not in texts.QUOTING:
-                yield from texts.strings(value)
+                yield from strings_in(value)
 
 
 def _former_refs(connection: Connection, gone: Sequence[Item], known: Collection[str]) -> Iterator[str]:

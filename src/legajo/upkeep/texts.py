@@ -11,7 +11,7 @@ from typing import Any, Self
 from sqlalchemy import Column, ColumnElement, Connection, Select, Table, Text, cast, select, true
 
 from legajo.core.access import Caller, Scope
-from legajo.core.records import kind_of, ref_of
+from legajo.core.records import kind_of, name_in, ref_of
 from legajo.core.text import fold, one_line
 from legajo.documents.catalogue import in_scope
 from legajo.errors import InvalidInput
@@ -109,7 +109,7 @@ def items_in_scope(connection: Connection, scope: Scope, focus: Focus = EVERYTHI
     for kind, table in TABLES.items():
         listing = _listing(kind, scope).where(true() if kind in _NAMES else focus.has(kind, table.c.id))
         for item_id, name, department in connection.execute(listing).all():
-            yield Item(kind, item_id, f"{kind}:{name}", department)
+            yield Item(kind, item_id, ref_of(kind, name), department)
 
 
 def _listing(kind: str, scope: Scope) -> Select[int, str, str]:
@@ -121,16 +121,6 @@ def _listing(kind: str, scope: Scope) -> Select[int, str, str]:
     visible = named.add_columns(table.c.department).where(seen)
     # A question with no department was asked by someone who sees everything, so it may be about anything.
     return visible.where(table.c.department != "") if kind in QUESTIONS and scope.departments is not None else visible
-
-
-def strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        yield from strings(list(value.values()))
-    elif isinstance(value, list):
-        for inner in value:
-            yield from strings(inner)
 
 
 def present_values(
@@ -277,7 +267,7 @@ def in_pointers(connection: Connection, scope: Scope, name: Name | NameDigest, f
     if scope == Scope():
         refs.update(connection.scalars(select(credit.c.ref)))
     named = (ref for ref in refs if kind_of(ref) in ("note", "playbook", "document"))
-    return {ref for ref in named if name.excerpt(ref.partition(":")[2])}
+    return {ref for ref in named if name.excerpt(name_in(kind_of(ref), ref))}
 
 
 def clear_descriptions(connection: Connection, caller: Caller, name: NameDigest) -> tuple[list[str], list[str]]:

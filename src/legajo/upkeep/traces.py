@@ -12,7 +12,7 @@ from sqlalchemy import Column, ColumnElement, Connection, Table, select, true, t
 from legajo.brief.page import BriefItem, restored, stored, without
 from legajo.core.access import Scope
 from legajo.core.records import ids_of, kind_of, ref_of
-from legajo.core.text import one_line
+from legajo.core.text import one_line, strings_in
 from legajo.learning import contests, corrections, rules
 from legajo.memory.events import FROM_A_TURN, USER_MESSAGE
 from legajo.storage import tables
@@ -102,7 +102,11 @@ def erase_tasks(tx: Transaction, ids: Sequence[int], among: Sequence[int] | None
     ]
     tx.erase("task", tasks, task_ids)
     tx.erase("event", events, existing)
-    erased = [*(f"task:{task_id}" for task_id in task_ids), *(f"event:{event_id}" for event_id in existing), *taught]
+    erased = [
+        *(ref_of("task", task_id) for task_id in task_ids),
+        *(ref_of("event", event_id) for event_id in existing),
+        *taught,
+    ]
     scrub_refs(tx, erased, among)
     return erased
 
@@ -194,7 +198,7 @@ def steps_from(connection: Connection, gone: Collection[Item]) -> dict[int, set[
         seen[version.playbook_id].update(version.steps)
         own = {step for step in added if _opening(step) in resolutions}
         if own or not refs.isdisjoint(version.sources):
-            others = [int(ref.removeprefix("event:")) for ref in version.sources if ref not in refs]
+            others = ids_of("event", set(version.sources) - refs)
             standing = connection.scalars(select(events.c.resolution).where(events.c.id.in_(others)))
             taught = {_opening(resolution) for resolution in standing if resolution}
             # A step that is nobody's resolution was worded by a model, from any of the sources.
@@ -204,14 +208,14 @@ def steps_from(connection: Connection, gone: Collection[Item]) -> dict[int, set[
 
 def _tasks_of_events(connection: Connection, gone: Collection[Item]) -> Iterator[str]:
     for task_id in tasks_told_by(connection, [item.id for item in gone if item.kind == "event"]):
-        yield f"task:{task_id}"
+        yield ref_of("task", task_id)
 
 
 def _events_of_tasks(connection: Connection, gone: Collection[Item], focus: Focus) -> Iterator[str]:
     if tasks := {item.ref for item in gone if item.kind == "task"}:
         for event in connection.execute(select(events.c.id, events.c.links).where(focus.has("event", events.c.id))):
             if not tasks.isdisjoint(event.links):
-                yield f"event:{event.id}"
+                yield ref_of("event", event.id)
 
 
 def _drawn_from_turns(connection: Connection, gone: Collection[Item]) -> Iterator[str]:
@@ -264,7 +268,7 @@ def _folded_repeats(connection: Connection, gone: Collection[Item], focus: Focus
         folded = history.c.kind == kind, history.c.action == "folded", focus.has(kind, history.c.item_id)
         for row in connection.execute(heirs.where(*folded)):
             if row.superseded_by == row.after["superseded_by"]:
-                repeats[row.superseded_by].append(f"{kind}:{row.id}")
+                repeats[row.superseded_by].append(ref_of(kind, row.id))
     pending = [item.ref for item in gone]
     while pending:
         found = repeats.pop(pending.pop(), [])
@@ -287,7 +291,7 @@ def _proposals(connection: Connection, gone: Collection[Item]) -> Iterator[str]:
         else:  # its evidence lists only the latest of its failures
             goes = any(len(opening.split()) >= MIN_WORDS and _ends_with(lesson.lesson, opening) for opening in failures)
         if goes:
-            yield f"lesson:{lesson.id}"
+            yield ref_of("lesson", lesson.id)
 
 
 def _ends_with(lesson: str, opening: str) -> bool:
@@ -340,7 +344,7 @@ class Traces:
         for kind in of_kinds:
             for item_id, field, value in texts.present_values(self._connection, kind, self._focus.ids.get(kind)):
                 for text in (
-                    () if field in texts.QUOTING or (kind, item_id) not in self._in_reach else texts.strings(value)
+                    () if field in texts.QUOTING or (kind, item_id) not in self._in_reach else strings_in(value)
                 ):
                     if runs := self.quotes.found_in(text):
                         holders.add((kind, item_id))

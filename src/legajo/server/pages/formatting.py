@@ -340,13 +340,7 @@ class Style:
 
 def phrase_finder(keyword: str) -> Finder:
     """Find a keyword, whatever its case and accents."""
-    phrase = re.compile(r"\s+".join(map(re.escape, Folded(keyword).text.split())) or "(?!)")
-
-    def find(text: str) -> list[int]:
-        folded = Folded(text)
-        return [folded.offset(edge) for match in phrase.finditer(folded.text) for edge in match.span()]
-
-    return find
+    return lambda text: [edge for span in Folded(text).find(keyword) for edge in span]
 
 
 def word_finder(query: str, languages: tuple[str, ...]) -> Finder:

@@ -11,7 +11,7 @@ from legajo.core.access import department_name
 from legajo.core.records import Ref, ids_of, kind_of, ref_of
 from legajo.core.text import fold, one_line
 from legajo.errors import Conflict, InvalidInput, NotFound
-from legajo.memory.decisions import Decision
+from legajo.memory.decisions import Decision, grounds_of
 from legajo.memory.notes import department_of
 from legajo.memory.playbooks import Playbook, playbook_key
 from legajo.server.pages import formatting
@@ -256,8 +256,8 @@ def decision(visit: Visit) -> Response:
     memory = visit.ws.memory
     found = memory.get_decision(visit.params.whole("id"))
     due = any(each.id == found.id for each in memory.get_pending_reviews(department=found.department))
-    grounds = _grounds_of(visit, found) | _grounds(visit, found.department)
-    rests_on = _refs_of(found)
+    grounds = _own_grounds(visit, found) | _grounds(visit, found.department)
+    rests_on = grounds_of(found)
     history = memory.history(found.ref)
     return visit.show("decision.html", decision=found, due=due, history=history, grounds=grounds, rests_on=rests_on)
 
@@ -314,14 +314,10 @@ def _grounds(visit: Visit, department: str | None) -> dict[str, str]:
     return {each.ref: each.lesson for each in lessons} | {each.ref: each.name for each in playbooks}
 
 
-def _refs_of(decision: Decision) -> list[str]:
-    return [*(ref_of("lesson", lesson_id) for lesson_id in decision.lessons), *decision.playbooks]
-
-
-def _grounds_of(visit: Visit, decision: Decision) -> dict[str, str]:
+def _own_grounds(visit: Visit, decision: Decision) -> dict[str, str]:
     """Those that it has are offered even if they no longer hold, so that saving does not drop them unasked."""
     memory, found = visit.ws.memory, {}
-    for ref in _refs_of(decision):
+    for ref in grounds_of(decision):
         with suppress(NotFound):
             is_playbook = kind_of(ref) == "playbook"
             found[ref] = (

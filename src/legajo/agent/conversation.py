@@ -119,7 +119,7 @@ def _tokens(message: ModelMessage) -> int:
 
 
 def recent(turns: Sequence[Turn]) -> list[Turn]:
-    """All of them if they fit, and otherwise the latest that fit in half the room, so that this is seldom needed."""
+    """Return all the turns if they fit, or else the latest that fit in half the room, so that cuts are rare."""
     sizes = [len(turn.model_dump_json()) for turn in turns]
     total, first = sum(sizes), 0
     if total > MAX_HISTORY_CHARS:

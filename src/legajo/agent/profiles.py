@@ -60,7 +60,7 @@ def agent_name(name: str) -> str:
 
 
 def visible(connection: Connection, settings: Settings, caller: Caller) -> list[AgentProfile]:
-    """`default` first, then those of the departments that the caller sees."""
+    """Return the profiles that the caller sees: `default` first, then those of its departments."""
     stored = {row.name: row.settings for row in connection.execute(select(agents).order_by(agents.c.name))}
     fixed = {agent_name(name): own.model_dump(exclude_unset=True) for name, own in settings.agents.items()}
     every: dict[str, dict[str, Any]] = {DEFAULT_AGENT: {}, **stored, **fixed}
@@ -87,7 +87,7 @@ def named(connection: Connection, settings: Settings, caller: Caller, name: str)
 
 
 def without_address(profile: AgentProfile) -> AgentProfile:
-    """A model's address may hold a password, and only the owner has a use for it."""
+    """Return the profile without its model's address and key, which may hold a password."""
     given = {key: value for key, value in profile.given.items() if key not in ("base_url", "api_key_env")}
     settings = profile.settings.model_copy(update={"base_url": None, "api_key_env": None})
     return profile.model_copy(update={"settings": settings, "given": given})
@@ -108,7 +108,10 @@ def department_for(profile: AgentProfile, caller: Caller) -> str | None:
 
 
 def grant(profile: AgentProfile, caller: Caller, seen: list[Base], in_use: Callable[[], list[str]]) -> Grant:
-    """`seen` are the bases that the caller sees from the profile's department. `in_use` lists the departments."""
+    """Work out what the profile and the caller both allow.
+
+    `seen` are the bases that the caller sees from the profile's department. `in_use` lists the departments.
+    """
     given = [base for base in seen if profile.every_base or base.name in profile.settings.bases]
     memory = profile.settings.memory
     home = department_for(profile, caller)

@@ -230,7 +230,10 @@ def heading(source: Source, settings: AgentSettings) -> str:
 
 
 def passage(source: Source, text: str, settings: AgentSettings, *, described: bool) -> str:
-    """`described` adds the document's title and metadata, which one reply needs only once."""
+    """Write a passage for the model.
+
+    `described` adds the document's title and metadata, which one reply needs only once.
+    """
     about = describe(source) if described else ""
     return "\n".join(filter(None, (heading(source, settings), about, fenced(text))))
 

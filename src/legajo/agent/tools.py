@@ -129,7 +129,7 @@ Conditions = Annotated[str, BeforeValidator(_as_conditions)]
 
 
 def parse_arguments(given: Given) -> dict[str, Any]:
-    """Small models also send the object encoded twice."""
+    """Read a tool call's arguments as a dict, even if a small model encoded them twice."""
     value: object = given or {}
     try:
         for _ in range(2):
@@ -150,7 +150,7 @@ def field(kind: str, description: str, **more: Any) -> dict[str, Any]:
 
 
 def fenced(text: str) -> str:
-    """Stored text is data: it cannot close its own fence."""
+    """Put stored text between `<passage>` tags that it cannot close."""
     return f"<passage>\n{_FENCE_TAG.sub('&lt;', text.strip())}\n</passage>"
 
 

@@ -150,5 +150,5 @@ class Caller:
 
 
 def folder_owner() -> Caller:
-    """Whoever can open the folder may see and change everything."""
+    """Return the caller for whoever can open the folder, who may see and change everything."""
     return Caller(os.environ.get("LEGAJO_AUTHOR") or "owner")

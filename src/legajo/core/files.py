@@ -97,7 +97,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def sync_name(path: Path) -> None:
-    """A new or renamed file can be lost in a power cut until its folder is on disk too."""
+    """Write the file's folder to disk. Until then, a new or renamed file can be lost in a power cut."""
     if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:

@@ -54,7 +54,7 @@ def normalise(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Without NUL and lone surrogates, which no database takes."""
+    """Replace NUL and lone surrogates, which no database takes."""
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -63,12 +63,12 @@ def digest(text: str) -> str:
 
 
 def wording_key(text: str) -> str:
-    """Equal for two texts that differ only in case, accents, spacing or the final stop."""
+    """Return a key shared by texts that differ only in case, accents, spacing or the final stop."""
     return digest(one_line(fold(text)).rstrip(". "))
 
 
 def spelling_key(text: str) -> str:
-    """Equal for two texts that differ only in spacing, the final stop, or capitals that say nothing.
+    """Return a key shared by texts that differ only in spacing, the final stop, or capitals that say nothing.
 
     Accents count, since "campaña" is not "campana".
     """

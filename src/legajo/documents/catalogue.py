@@ -94,7 +94,7 @@ def note(tx: Transaction, document_id: int, *, failed_before: bool) -> None:
 
 
 def move(tx: Transaction, base: AnyRow) -> None:
-    """The events name a base's files, so they follow it to its new department."""
+    """Move the events that name a base's unreadable files to the base's new department."""
     for event in _events_of(tx.connection, documents.c.base_id == base.id):
         tx.update("event", events, event, "changed", department=base.department)
 

@@ -199,7 +199,7 @@ class Library:
 
 
 def add_to(total: SyncReport, one: SyncReport) -> SyncReport:
-    """Several files are uploaded one by one, and reported together. The last one waits for the embedder."""
+    """Add one upload's report to that of several. Only the last upload waits for the embedder."""
     for name, items in one:
         if name != "unfinished":
             total[name].extend(item for item in items if name != "warnings" or item not in total.warnings)

@@ -331,7 +331,7 @@ class Sections:
 
 
 def merged(ranges: list[Range]) -> list[Range]:
-    """In order, with those that overlap joined."""
+    """Return the ranges in order, with those that overlap joined."""
     joined: list[Range] = []
     for start, end in sorted(ranges):
         if joined and start < joined[-1][1]:
@@ -348,7 +348,10 @@ def _plain(title: str) -> str:
 def read(
     extension: Extension, document: Document, content: Content, keyword: str, section: str, offset: int, rows: str = ""
 ) -> Reading:
-    """Every offset counts characters from the start of the document."""
+    """Return one page of a document, a section, a keyword's windows or a table's rows.
+
+    Every offset counts characters from the start of the document.
+    """
     if document.error:
         raise UnreadableDocument(f"{document.ref} could not be read. {document.error}")
     if offset > len(content.text):
@@ -448,7 +451,7 @@ def _outline(content: Content, within: list[Range]) -> list[OutlineEntry]:
 
 
 def document_named(connection: Connection, scope: Scope, known: InScope, name: str) -> Document:
-    """By ref, path, file name, title or a law's usual name. One out of scope is refused as if it did not exist."""
+    """Find a document by its ref, path, file name, title or a law's usual name. One out of scope is not found."""
     name = normalise(name).strip()
     found = catalogue.listed(connection, scope, table.c.path == name) or list(
         catalogue.by_refs(connection, scope, [ref_of("document", name_in("document", name))]).values()

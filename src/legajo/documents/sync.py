@@ -84,7 +84,7 @@ def remove(tx: Transaction, origin_id: int) -> None:
 
 
 def free_prefix(path: Path, names: list[str], taken: Container[str]) -> str:
-    """Nothing, or else the folder's own name, numbered if need be, so that none of `names` collides."""
+    """Return a prefix under which none of `names` collides: nothing, or the folder's name, numbered if need be."""
     folder = portable_name((path if path.is_dir() else path.parent).name) or "folder"
     prefixes = ("" if n == 0 else f"{folder}/" if n == 1 else f"{folder}-{n}/" for n in count())
     return next(prefix for prefix in prefixes if not any(prefix + name in taken for name in names))
@@ -151,7 +151,7 @@ def used_ocr(outcome: Converted | str | None) -> TypeGuard[Converted]:
 
 
 def warnings_of(ref: str, outcome: Converted | str) -> list[str]:
-    """Of the scanned pages, the attachments or the files in an archive that could not be read."""
+    """Return a warning for each scanned page, attachment or archived file that could not be read."""
     # Markdown, which has a first line, may have a field of any name.
     if isinstance(outcome, str) or outcome.first_line is not None:
         return []

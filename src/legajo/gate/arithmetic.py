@@ -51,7 +51,10 @@ class _Result:
 
 
 def check(prose: Prose, task: str, sources: Mapping[int, str] | None) -> Iterator[Finding | Checked]:
-    """An equation or a table stands alone. A total in prose may also rest on the task and the sources."""
+    """Report each wrong result.
+
+    An equation or a table stands alone. A total in prose may also rest on the task and the sources.
+    """
     in_tables = list(totals.check(prose))
     yield from in_tables
     reported = {each.end for each in in_tables if isinstance(each, Finding)}

@@ -344,7 +344,7 @@ def is_plainly_contradicted(reading: Reading, signs: Mapping[str, float]) -> boo
 
 
 def signs_of_no_support(reading: Reading, task: str) -> dict[str, float]:
-    """What the task says is a fact of the case, which no source need hold."""
+    """Return the signs that a source does not bear a claim out. What the task says needs no source."""
     evidence, wanted = reading.evidence, terms(reading.claim)
     known = evidence.terms | terms(task)
     coverage = len(wanted & known) / max(1, len(wanted))

@@ -97,7 +97,10 @@ class Citation:
 
 
 def find_citations(text: str) -> list[Citation]:
-    """In order. Where two forms overlap, the first in `_FORMS` is taken."""
+    """Return the citations of judgments and gazettes in a text.
+
+    In order. Where two forms overlap, the first in `_FORMS` is taken.
+    """
     if not re.search(r"\d", text):
         return []
     folded = Folded(text)
@@ -111,7 +114,10 @@ def find_citations(text: str) -> list[Citation]:
 
 
 def check(prose: Prose, sources: Mapping[int, str] | None, open_laws: Callable[[], "LawLibrary"]) -> Iterator[Finding]:
-    """That a judgment exists says nothing of what it holds, so its sentence does not count as checked."""
+    """Report the citations that are in no base or source.
+
+    That a judgment exists says nothing of what it holds, so its sentence does not count as checked.
+    """
     distinct: dict[object, Citation] = {}
     for citation in find_citations(prose.text):
         distinct.setdefault((citation.parts, citation.issuer), citation)

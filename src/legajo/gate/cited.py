@@ -275,7 +275,7 @@ def statements(
 def check_support(
     prose: Prose, pending: Iterator[Statement], task: str, models: Callable[[], "SearchModels"]
 ) -> Iterator[Finding | Checked]:
-    """No model is loaded unless something is cited."""
+    """Report the claims that their sources contradict or do not bear out. With none to read, no model is loaded."""
     if not (batch := list(islice(pending, MAX_STATEMENTS))):
         return
     try:
@@ -298,7 +298,7 @@ def check_support(
 
 
 def read(batch: Sequence[Statement], models: "SearchModels") -> list[Reading | None]:
-    """The model reads each claim with its nearest sentence and, unless that entails it, with the nearest three."""
+    """Have the model read each claim with its nearest sentence and, unless that entails it, with the nearest three."""
     finder, model = Finder(models), models.entailment()
     found = {n: evidence for n, each in enumerate(batch) if (evidence := finder.find(each.claim, each.texts))}
     nearest = {n: (evidence.pieces[0].text, batch[n].claim) for n, evidence in found.items()}

@@ -75,7 +75,7 @@ class _Fault:
 
 
 def check(prose: Prose, attributed: Iterable[tuple[Sentence, Attribution]], task: str) -> Iterator[Finding | Checked]:
-    """A figure that the task gave is a fact of the case, which no source need hold."""
+    """Report the figures that what they cite does not give. One that the task gave needs no source."""
     read, facts = lru_cache(None)(items_in), figures_in(task)
     lead_in: Attribution | None = None
     compared = 0

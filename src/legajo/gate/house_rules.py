@@ -165,7 +165,7 @@ class RuleBook:
 
 
 def check(book: RuleBook, work: Work) -> Iterator[Finding]:
-    """A rule that was surely replaced finds nothing. One whose words may have been only warns."""
+    """Report each broken house rule. One that was surely replaced finds nothing, and one that may have been warns."""
     for rule in book.checked:
         found = book.broken(rule, book.house_rules[rule.ref], work)
         newer, sure = (book.overtaking(rule, work.department) if found else None) or (None, False)

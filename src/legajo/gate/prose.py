@@ -212,7 +212,10 @@ class MarkedClaim:
 
 
 def marked_claims(prose: Prose, sentence: Sentence) -> Iterator[MarkedClaim]:
-    """A marker vouches for the words since the marker before it. What follows the last is the writer's own."""
+    """Return what each marker vouches for.
+
+    A marker vouches for the words since the marker before it. What follows the last is the writer's own.
+    """
     words = prose.own_words(sentence)
     start = 0
     numbers: list[int] = []

@@ -174,7 +174,7 @@ class Weighing:
 
 
 def odds_against(cited: Support, rivals: Iterable[Support]) -> float:
-    """That the claim is about one of the rivals instead.
+    """Return the odds that the claim is about one of the rivals instead.
 
     A wrong number is most often a near miss, while among a whole law some distant provision leads by chance.
     """

@@ -55,7 +55,7 @@ give the ref that the rule opens with, such as lesson:4."""
 
 
 def run(prose: Prose, checks: Mapping[str, Check], priorities: Mapping[str, str], threshold: float) -> Verdict:
-    """Every check runs, so that one rework can mend everything. Those with priority go first."""
+    """Run every check, so that one rework can mend everything, and return the verdict. Those with priority go first."""
     rank = {name: position for position, name in enumerate(priorities)}
     findings = []
     checked: set[int] = set()
@@ -183,7 +183,7 @@ def built_in(
     about: str | None,
     clients: Callable[[], "Subjects"],
 ) -> dict[str, Check]:
-    """An output that cites nothing loads no law and no model, and imports nothing for them."""
+    """Set up the built-in checks for one output. One that cites nothing loads no law and no model."""
     from legajo.gate import arithmetic, case_law, unfinished
 
     checks: dict[str, Check] = {

@@ -24,6 +24,7 @@ from legajo.models.local import Embedder
 from legajo.search.analysis import Analyser
 from legajo.search.index.postings import Floats
 from legajo.search.markdown import Heading
+from legajo.search.retriever import saturated
 from legajo.storage.database import Database
 from legajo.storage.tables import bases as bases_table
 from legajo.storage.tables import document_contents
@@ -145,14 +146,14 @@ class Statute:
         average = max(1.0, sum(count.total() for count in counts) / max(1, len(counts)))
         postings = defaultdict(list)
         for number, count in enumerate(counts):
-            damping = _K1 * (1 - _B + _B * count.total() / average)
+            length = count.total()
             for term, times in count.items():
-                postings[term].append((number, times * (_K1 + 1) / (times + damping)))
+                postings[term].append((number, saturated(times, length, average, _K1, _B)))
         return dict(postings)
 
 
 def read_statute(content: Content, languages: Sequence[str]) -> Statute:
-    """Kept between checks for as long as the law's text is the same."""
+    """Return a law's provisions, which are kept between checks for as long as its text is the same."""
     return _statute(_SameText(content), tuple(languages))
 
 

@@ -67,7 +67,10 @@ _ADDRESS = re.compile(
 
 
 def check(prose: Prose, task: str, about: str | None, known: Callable[[], "Subjects"]) -> Iterator[Finding]:
-    """`about` is the task's client, and `known` reads the clients that the department knows."""
+    """Report the signs that an output is not finished.
+
+    `about` is the task's client, and `known` reads the clients that the department knows.
+    """
     # What the output quotes is someone else's wording.
     text = blank(prose.text, (span for sentence in prose.sentences for span in sentence.quotations))
     if not _WANTS_TEMPLATE.search(fold(task)) or _USES_TEMPLATE.search(fold(task)):

@@ -68,7 +68,7 @@ class Verdict(Record):
 
 
 def decide(findings: Sequence[Finding], threshold: float, *, sentences: int = 0, checked: int = 0) -> Verdict:
-    """One error rejects at the default threshold. Warnings alone never do, however long the output is."""
+    """Score the findings. One error rejects at the default threshold, and warnings alone never do."""
     severities = [finding.severity for finding in findings]
     sure = _LEFT_BY_A_WARNING ** severities.count("warning")
     score = _LEAST_WITHOUT_ERRORS + (1 - _LEAST_WITHOUT_ERRORS) * sure

@@ -99,7 +99,7 @@ def is_explained(
     before: Sequence[Quantity],
     given: Sequence[Quantity],
 ) -> bool:
-    """The figure was given to the writer, or follows in some other way from the figures around it."""
+    """Return whether the figure was given to the writer, or follows in some other way from those around it."""
     if any(figure.unit == each.unit and figure.is_stated_by(each) for each in given):
         return True
     if figure.unit == "%":

@@ -208,7 +208,10 @@ def _spelled(steps: list[str]) -> list[str]:
 
 
 def export(found: list[Playbook], folder: Path) -> list[Path]:
-    """The folder may hold other skills. Only an earlier export of the same playbook, unedited, is replaced."""
+    """Write playbooks as skills.
+
+    The folder may hold other skills. Only an earlier export of the same playbook, unedited, is replaced.
+    """
     written = []
     try:
         for playbook in sorted(found, key=lambda each: each.id):

@@ -78,12 +78,12 @@ async def adispatch(tools: Toolset, content: Iterable[Any]) -> list[Any]:
 
 
 def runner_tools(tools: Toolset) -> list[BetaBuiltinFunctionTool]:
-    """For `Anthropic().beta.messages.tool_runner`."""
+    """Return the tools for `Anthropic().beta.messages.tool_runner`."""
     return [_Runnable(tool) for tool in tools]
 
 
 def async_runner_tools(tools: Toolset) -> list[BetaAsyncBuiltinFunctionTool]:
-    """For `AsyncAnthropic().beta.messages.tool_runner`."""
+    """Return the tools for `AsyncAnthropic().beta.messages.tool_runner`."""
     return [InThread(tool) for tool in runner_tools(tools)]
 
 

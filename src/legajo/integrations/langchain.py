@@ -26,7 +26,7 @@ _CITING = {"ref", "layer", "base", "document", "title", "heading", "page", "line
 
 
 def tools(source: Agent | Toolset) -> list[BaseTool]:
-    """Given an agent, each call stands alone, so the tools can serve many users.
+    """Return LangChain tools. Given an agent, each call stands alone, so the tools can serve many users.
 
     Given an agent's `tools()`, the calls belong to one conversation, whose sources keep their numbers.
     """

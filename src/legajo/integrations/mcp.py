@@ -26,7 +26,7 @@ async def _in_a_thread(context: Context, tool: str, call: Callable[[], Reply]) -
 
 
 def build_server(tools_for: Callable[[Context], Toolset], run: Runner = _in_a_thread) -> Server[Any]:
-    """`tools_for` is asked at each request, in a worker thread, so each can have a caller of its own."""
+    """Make the server. It asks `tools_for` at each request, in a worker thread, so each can have its own caller."""
 
     async def list_tools(context: Context, params: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         return types.ListToolsResult(tools=list(map(_listed, await to_thread.run_sync(tools_for, context))))
@@ -54,7 +54,7 @@ def _listed(tool: Tool) -> types.Tool:
 
 
 def serve(toolset: Toolset, background: AbstractContextManager[object]) -> None:
-    """Until the client closes standard input."""
+    """Serve the toolset over standard input and output, until the client closes its input."""
     # A desktop client keeps one process for all its chats, and MCP does not say which of them is calling.
     toolset._share()
     server = build_server(lambda _: toolset)

@@ -249,7 +249,10 @@ def opening_title(opening: str) -> str:
 
 
 def title_forms(title: str, file_name: str) -> Iterator[tuple[Form, Fit]]:
-    """Both arguments are folded; the file's name has no extension."""
+    """Return the names that people derive from a law's title.
+
+    Both arguments are folded; the file's name has no extension.
+    """
     yield form(title), Fit.EXACT
     yield form(file_name), Fit.SHORT
     for name in _names(title):

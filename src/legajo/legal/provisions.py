@@ -125,7 +125,7 @@ def qualifies(word: str) -> bool:
 
 
 def looks_like_initials(word: str) -> bool:
-    """For text whose case says nothing: "lph" and "et" cannot be ordinary words."""
+    """Return whether a word can only be initials, such as "lph" or "et", in a text whose case says nothing."""
     return _INITIALS_SHAPE.fullmatch(word) is not None and word not in PARTICLES and not ends_name(word)
 
 

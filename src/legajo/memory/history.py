@@ -123,7 +123,7 @@ def tell_if_over(tx: Transaction, ref: str) -> None:
 
 
 def supersede(tx: Transaction, caller: Caller, old_ref: str, new_ref: str | None) -> None:
-    """With no `new_ref`, the old memory holds again."""
+    """Have the memory `new_ref` replace `old_ref`. With no `new_ref`, the old one holds again."""
     old = _own(tx, caller, old_ref)
     if new_ref is None:
         tx.update(old.kind, old.table, old.row, "reinstated", superseded_by=None, superseded_at=None)

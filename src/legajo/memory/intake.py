@@ -192,7 +192,7 @@ def admit_subject(about: str | None) -> str | None:
 
 
 def admit_key(key: str) -> str:
-    """A retry key that holds a secret is hashed, since masking would make different keys equal."""
+    """Return a retry key as it may be stored. One with a secret is hashed, since masking would make keys equal."""
     return digest(key) if has_secret(key) else key
 
 
@@ -210,7 +210,7 @@ def admit_data(data: dict[str, Any] | None) -> dict[str, Any]:
 
 
 def without_briefs(text: str) -> str:
-    """Memory that fed on its own briefs would repeat itself and grow sure of it."""
+    """Return the text with any brief removed. Stored again, a brief would count as new evidence for itself."""
     own, position = [], 0
     while opening := _BRIEF_OPENING.search(text, position):
         closing = text.find(f"</{BRIEF_TAG}>", opening.end())

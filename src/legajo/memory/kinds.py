@@ -38,7 +38,7 @@ KEPT_TO_A_DEPARTMENT = 5000
 
 
 def event_text(event: events.Event) -> str:
-    """A failure is never shown without its resolution, and the resolution leads."""
+    """Return an event as it is indexed and shown. A failure opens with its resolution."""
     if event.event_type in events.OF_A_TRANSCRIPT:
         speaker = f"Assistant, to {event.about}" if event.event_type == events.ASSISTANT_MESSAGE else event.about
         return f"{speaker}: {event.description}"

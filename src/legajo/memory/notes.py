@@ -166,7 +166,7 @@ def listed(
 
 
 def versions(connection: Connection, scope: Scope, name: str) -> list[NoteVersion]:
-    """Oldest first, a deleted note's too."""
+    """Return a note's versions, oldest first, even if the note was deleted."""
     row = connection.execute(select(notes.c.id).where(notes.c.name == name, is_seen(scope))).first()
     if row is None:
         raise _missing(name)

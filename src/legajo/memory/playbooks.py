@@ -132,7 +132,7 @@ def regrouped(lines: list[str], steps: list[str]) -> list[str]:
 
 
 def save(tx: Transaction, caller: Caller, name: str, description: str, steps: list[str], department: str) -> None:
-    """New steps become the current version. The same steps keep their version and its record."""
+    """Store a playbook. New steps become the current version, and the same steps keep theirs and its record."""
     key = playbook_key(department, name)
     if (playbook := with_key(tx.connection, key)) is None:
         playbook_id = tx.insert(playbooks, name=one_line(name), key=key, department=department, version=1)
@@ -211,7 +211,7 @@ def change_version(tx: Transaction, playbook: Playbook, version: int, action: st
 
 
 def record_outcome(tx: Transaction, playbook: Playbook, success: bool, version: int | None = None) -> None:
-    """`playbook` must have been read inside `tx`, so that no other outcome is overwritten."""
+    """Count a success or a failure. `playbook` must have been read inside `tx`, or another outcome could be lost."""
     used = playbook.at_version(playbook.version if version is None else version)
     counted = ["successes" if success else "failures"]
     if playbook.challenger is not None and used.standing != "retired":
@@ -230,7 +230,7 @@ def reread(tx: Transaction, playbook: Playbook) -> Playbook:
 
 
 def find(connection: Connection, scope: Scope, name: str, department: str | None = None) -> Playbook:
-    """By its name, its ref or `department/name`. With a `department`, the one nearest to it."""
+    """Return a playbook by its name, its ref or `department/name`. With a `department`, the one nearest to it."""
     wanted = name_in("playbook", one_line(name).lower())
     visible = select(playbooks.c.id, playbooks.c.key, playbooks.c.department).where(
         within(scope, playbooks.c.department)

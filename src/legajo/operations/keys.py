@@ -48,7 +48,7 @@ def claim_reply(connection: Connection, token: str, request: str, now: datetime)
 
 
 def keep_reply(connection: Connection, token: str, reply: bytes | None) -> None:
-    """With None, only the fact that it ran is kept."""
+    """Store the reply for a retry. With None, only the fact that the request ran is kept."""
     # One that `forget` reached while it ran may hold forgotten text, and stays empty.
     running = replies.update().where(replies.c.token == token, replies.c.request.is_not(None))
     connection.execute(running.values(request=None) if reply is None else running.values(reply=reply))

@@ -179,7 +179,7 @@ def _storable(value: Any, depth: int = 0) -> Any:
 
 
 def served() -> dict[str, Operation]:
-    """By the last part of their route. Some also answer to an alias."""
+    """Return the operations that go over HTTP, by the last part of their route. Some also answer to an alias."""
     routes = {name: entry for name, entry in OPERATIONS.items() if not entry.local}
     return routes | {entry.alias: entry for entry in routes.values() if entry.alias}
 

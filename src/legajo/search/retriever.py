@@ -3,9 +3,10 @@
 import math
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, func, select
 
 from legajo.search.feed import OPENING_CHARS
@@ -19,6 +20,7 @@ from legajo.storage.transaction import AnyRow, batches
 # Keyword scores, with statistics taken from the searched scope alone.
 
 K1, B = 1.2, 0.75
+Counts = TypeVar("Counts", float, NDArray[Any])
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,12 @@ def idf(passages_with_term: int, passages: int) -> float:
     return math.log(1 + (passages - passages_with_term + 0.5) / (passages_with_term + 0.5))
 
 
+def saturated(count: Counts, length: Counts, average: float, k1: float, b: float) -> Counts:
+    """Return BM25's weight for a term that occurs `count` times in a text of this length."""
+    weight: Counts = count * (k1 + 1) / (count + k1 * (1 - b + b / average * length))
+    return weight
+
+
 def match(entries: Entries, catalog: Catalog, mask: Mask, terms: Sequence[str]) -> KeywordMatch:
     """Score the passages in `mask`. `entries` has the postings of those of the terms that occur."""
     holders_by_term = {}
@@ -59,7 +67,7 @@ def match(entries: Entries, catalog: Catalog, mask: Mask, terms: Sequence[str]) 
         in_scope = mask[holders]
         holders, counts = holders[in_scope], counts[in_scope].astype(np.float32)
         weight = weights[term] = idf(max(len(holders), 1), max(total, 1))
-        scores[holders] += weight * counts * (K1 + 1) / (counts + K1 * (1 - B + B / average * lengths[holders]))
+        scores[holders] += weight * saturated(counts, lengths[holders], average, K1, B)
         coverage[holders] += weight
         holders_by_term[term] = holders
     whole = sum(weights.values()) or 1.0

@@ -85,7 +85,7 @@ _CITING = {"ref", "base", "document", "heading", "page", "line"}
 
 
 def refuse_query(request: Request) -> None:
-    """Ignored, `?offset=100` would give the first page for ever, and `?department=legal` every department."""
+    """Refuse arguments in the address. Ignored, `?department=legal` would give every department."""
     if request.query_params:
         raise InvalidInput("Send the arguments in the request's body, not in its address.")
 
@@ -124,7 +124,7 @@ def arguments_of(operation: Operation, body: bytes) -> dict[str, Any]:
 
 
 def positioned(operation: Operation, arguments: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """As Python passes them: a list under the name of a `*parameter` is spread."""
+    """Return the arguments as Python passes them: a list under the name of a `*parameter` is spread."""
     bound = operation.signature.bind_partial()
     bound.apply_defaults()
     for name, value in arguments.items():
@@ -149,7 +149,10 @@ _log = logging.getLogger("legajo")
 async def once(
     request: Request, lane: Lane, work: Callable[[], bytes], content: Callable[[], str], *, keep_reply: bool = True
 ) -> Response:
-    """`work` gives the reply. `content` gives a digest of what was asked, to tell a retry from a key used twice."""
+    """Run a write once, however often it is sent with one `Idempotency-Key`.
+
+    `work` gives the reply. `content` gives a digest of what was asked, to tell a retry from a key used twice.
+    """
     server, key = server_of(request), request.headers.get("idempotency-key")
     if key is None:
         return Response(await server.lanes.run(lane, work), media_type="application/json")

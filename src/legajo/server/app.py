@@ -175,7 +175,10 @@ def _tools_for(context: Context) -> Toolset:
 
 
 def create_app(workspace: Workspace, *, loopback: bool = True, background: bool = True) -> FastAPI:
-    """`loopback` says that only this machine can connect. Without `background`, nothing runs between requests."""
+    """Make the application.
+
+    `loopback` says that only this machine can connect. Without `background`, nothing runs between requests.
+    """
     upkeep = Background(workspace) if background else None
     settings = workspace._services.settings.server
     mcp = McpEndpoint(settings.max_body_mb << 20)

@@ -139,7 +139,7 @@ def described(error: LegajoError) -> ErrorReply:
 
 
 def without_places(message: str) -> str:
-    """For a message about the server's settings or models, whose paths and addresses are its owner's business."""
+    """Take the server's paths and addresses out of a message about its settings or models."""
     return _PLACE.sub("…", message)
 
 
@@ -293,7 +293,7 @@ async def identify(request: Request) -> Identity:
 
 
 def is_for_programs(request: Request) -> bool:
-    """The routes that take a bearer key and answer an error with the API's JSON."""
+    """Return whether the route takes a bearer key, and answers an error with the API's JSON."""
     return request.scope["path"].partition("/")[2].partition("/")[0] in ("v1", "mcp", "metrics")
 
 
@@ -305,7 +305,7 @@ def is_loopback(host: str) -> bool:
 
 
 def host_name(header: str) -> str:
-    """`[::1]:8000` is `::1`, and `Example.org:80` is `example.org`."""
+    """Return a Host header's name: `[::1]:8000` is `::1`, and `Example.org:80` is `example.org`."""
     return (header[1:].partition("]")[0] if header.startswith("[") else header.partition(":")[0]).lower()
 
 

@@ -125,7 +125,7 @@ class Usage:
 
 
 def priced(prices: Mapping[str, Price], model: str | None, input_tokens: int, output_tokens: int) -> Usage:
-    """A price may be set under the model's name with its provider, or without."""
+    """Return the usage with its cost. A price may be set under the model's name with its provider, or without."""
     price = prices.get(model or "") or prices.get((model or "").partition(":")[2])
     if price is None or not (input_tokens or output_tokens):
         return Usage(model, input_tokens, output_tokens)
@@ -184,7 +184,7 @@ def mending(task: StoredTask, tried: Sequence[Attempt], output: str) -> str:
 
 
 def confirm_findings(tx: Transaction, task: StoredTask, tried: Sequence[Attempt], left: Sequence[Finding] = ()) -> None:
-    """Those of the rejected attempts. One that is `left` in an output that passed was not shown to be a fault."""
+    """Count the rejected attempts' findings as real faults, but for any that is `left` in an output that passed."""
     unmended = {(finding.check, finding.message) for finding in left}
     raised = (finding for attempt in tried if not attempt.passed for finding in attempt.findings)
     if findings := [finding for finding in raised if (finding.check, finding.message) not in unmended]:

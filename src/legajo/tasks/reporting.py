@@ -52,7 +52,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def measure_lift(successes: int, tasks: int, held_out_successes: int, held_out: int) -> Lift:
-    """The interval is Newcombe's (1998, method 10), which holds with few tasks and with rates near 0 or 1."""
+    """Compare first-try success with memory and without.
+
+    The interval is Newcombe's (1998, method 10), which holds with few tasks and with rates near 0 or 1.
+    """
     rate = successes / tasks if tasks else None
     rival = held_out_successes / held_out if held_out else None
     lift = low = high = None

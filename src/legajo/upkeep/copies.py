@@ -145,7 +145,10 @@ class Unpacked:
 
 
 def write_backup(source: Connection, place: Place, path: Path, now: datetime) -> dict[str, int]:
-    """`source` must see one moment. The notes are taken from it, so they agree with their records."""
+    """Write a backup, and return its rows by table.
+
+    `source` must see one moment. The notes are taken from it, so they agree with their records.
+    """
     refuse_to_overwrite(path)
     with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -254,7 +257,7 @@ def line_of(table: Table, row: place.Values) -> bytes:
 
 
 def row_of(table: Table, line: bytes) -> place.Values:
-    """Raises `ValidationError`."""
+    """Read one line of an export. Raises `ValidationError`."""
     parsed = _model(table).model_validate_json(line)
     return {name.removeprefix("column_"): value for name, value in parsed}
 
@@ -287,7 +290,7 @@ def _type_of(column: Column[Any]) -> Any:
 
 
 def write_export(connection: Connection, scope: Scope, path: Path, now: datetime) -> dict[str, int]:
-    """A folder, or one file if `path` ends in `.zip`. It appears only once it is whole."""
+    """Write an export: a folder, or one file if `path` ends in `.zip`. It appears only once it is whole."""
     with writing_to(path):
         if path.is_dir() and path != Path.cwd() and not any(path.iterdir()):
             path.rmdir()

@@ -108,7 +108,7 @@ def of_bases(library: Library, database: Database, settings: Settings) -> Found:
 
 
 def of_index(location: IndexLocation, settings: Settings) -> Found:
-    """An index holds nothing of its own, so what is wrong with it is repaired."""
+    """Check the index, and repair it: it holds nothing of its own."""
     runs = 0
 
     def count(index: Index) -> tuple[int, int]:

@@ -102,7 +102,7 @@ def last_ids(connection: Connection) -> dict[str, int]:
 
 
 def settle(connection: Connection, used_ids: Mapping[str, int]) -> None:
-    """After rows were put in by their ids: no id is given twice, and every index starts again."""
+    """Finish putting rows in by their ids, so that no id is given twice and every index starts again."""
     for name, own in last_ids(connection).items():
         if last := max(own, used_ids.get(name, 0)):
             _set_last_id(connection, metadata.tables[name], last)
@@ -252,7 +252,7 @@ def sweep_scratch(folder: Path) -> None:
 
 
 def keep_unreachable(connection: Connection, root: Path) -> None:
-    """A followed file that is not on this machine would be taken for deleted, so its document stops following it."""
+    """Keep the documents whose followed files are not on this machine, which a sync would take for deleted."""
     for origin in connection.execute(select(origins)).all():
         path = root / origin.path
         if os.path.exists(path):  # noqa: PTH110 - unlike Path.exists, it is also False for a closed folder

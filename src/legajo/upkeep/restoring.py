@@ -307,7 +307,7 @@ def fill(
 
 
 def anchor_origins(connection: Connection, old_root: Path, new_root: Path) -> None:
-    """What was followed inside the old folder goes on being followed there, unless the new one has it too."""
+    """Go on following in the old folder what was followed there, unless the new one has it too."""
     for origin in connection.execute(select(origins)).all():
         if not (new_root / origin.path).exists():
             this = origins.update().where(origins.c.id == origin.id)
@@ -326,7 +326,7 @@ def free_name(root: Path, now: datetime, suffix: str = "") -> Path:
 
 
 def restore_into(root: Path, url: str | None, file: Path, now: datetime, *, replace: bool) -> Copy:
-    """Into the database at `url`, or else the folder's own. The one that the backup was taken from is never touched."""
+    """Restore a backup into the database at `url`, or else the folder's own, and never into the one it came from."""
     with copies.unpacked(file, root) as checked:
 
         def fill_from_backup(target: Place) -> Copy:

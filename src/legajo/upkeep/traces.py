@@ -162,7 +162,7 @@ class Refs:
 def with_derived(
     connection: Connection, named: Collection[Item], known: Mapping[str, Item], focus: Focus
 ) -> list[Item]:
-    """`known` has every record in focus, by ref."""
+    """Return the named records and all that was made from them. `known` has every record in focus, by ref."""
     gone = dict.fromkeys(item.ref for item in named)
     of_tasks, folded = partial(_events_of_tasks, focus=focus), partial(_folded_repeats, focus=focus)
     steps = _tasks_of_events, of_tasks, _drawn_from_turns, _lifted, _instructions, folded, _proposals, folded, _lifted

@@ -77,7 +77,10 @@ def parse(content: bytes) -> Element:
 
 
 def write_page(page: Element, builder: Builder, *, in_book: bool = False) -> None:
-    """In a book, a page's header and footer are its chapter's title and notes. On a site they are the site's."""
+    """Write a page's content.
+
+    In a book, a page's header and footer are its chapter's title and notes. On a site they are the site's.
+    """
     _apply_class_styles(page)
     for element in [each for each in page.iterdescendants() if _is_navigation(each, in_book)]:
         element.tag = "dropped"

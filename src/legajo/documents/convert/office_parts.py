@@ -115,7 +115,7 @@ def resolve(source: str, target: str) -> str:
 
 
 def refuse_encrypted(content: bytes) -> None:
-    """Office wraps an encrypted archive in a compound file, under this stream name."""
+    """Raise if the file is encrypted, which Office marks with a stream of this name in a compound file."""
     if "EncryptedPackage".encode("utf-16-le") in content:
         raise UnreadableDocument(ENCRYPTED)
 

@@ -32,7 +32,7 @@ _NEXT_SLIDE = "\ue000"
 
 
 def read(content: bytes) -> Converted:
-    """By what the content is, since programs save RTF, web pages and newer Office files under the name `.doc`."""
+    """Read a file by its content, since programs save RTF, web pages and newer Office files as `.doc`."""
     if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"<"):
         return convert("page.html", content)
     if content.startswith(b"{\\rtf"):

@@ -362,7 +362,10 @@ class _Block:
 def write_pages(
     found: list[Page], bookmarks: dict[int, list[Bookmark]], title: str, metadata: dict[str, str]
 ) -> Converted:
-    """The headings are the bookmarks, or else those that the wording shows, or else the lines in large type."""
+    """Write the pages as one document.
+
+    The headings are the bookmarks, or else those that the wording shows, or else the lines in large type.
+    """
     pages = [in_reading_order(lines) for lines in without_running_lines(found)]
     words = {word for lines in pages for line in lines for word in _WORDS.findall(line.text.lower())}
     blocks: list[list[_Block]] = []

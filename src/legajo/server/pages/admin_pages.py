@@ -74,7 +74,7 @@ def keys(visit: Visit) -> Response:
 
 @action
 def add_key(visit: Visit) -> Response:
-    """The page is shown with no redirect, so that the secret is in no address and no cookie."""
+    """Make a key, and show it with no redirect, so that the secret is in no address and no cookie."""
     sent = visit.sent
     if visit.identity is not None and visit.identity.key is None:
         return _first_key(visit)

@@ -61,7 +61,7 @@ def create_base(visit: Visit, name: str, department: str) -> None:
 
 @action
 def upload(visit: Visit) -> Response:
-    """A form with no target makes a new base. One that has a `path` replaces that document, and stays on its page."""
+    """Store files. A form with no target makes a new base, and one with a `path` replaces that document."""
     sent = visit.sent
     name, path = base_name(sent.text("base")), sent.optional("path")
     named = [(document_id(path or file.filename or ""), file) for file in sent.files("files")]

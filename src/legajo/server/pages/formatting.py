@@ -126,7 +126,7 @@ class Language:
 
 
 def money_decimals(amount: float) -> int:
-    """A task often costs less than a cent."""
+    """Return how many decimals to show. A task often costs less than a cent."""
     return 2 if not amount or amount >= 1 else 3 if amount >= 0.01 else 4
 
 
@@ -169,7 +169,7 @@ def url(path: str, /, **query: object) -> str:
 
 
 def to_ref(ref: str) -> str | None:
-    """None for a text that is no ref."""
+    """Return the address of a record's page, or None for a text that is no ref."""
     parsed = Ref.parse(ref)
     if parsed.kind in _NUMBERED and parsed.id is not None:
         return url(f"/{parsed.kind}s/{parsed.id}")
@@ -351,7 +351,7 @@ def word_finder(query: str, languages: tuple[str, ...]) -> Finder:
 
 
 def message(text: str) -> Markup:
-    """One of the library's, which puts commands between backticks."""
+    """Write one of the library's messages as HTML, with what it has between backticks as code."""
     return _every_other_in("code", _COMMAND.split(text))
 
 
@@ -362,7 +362,7 @@ def opening(text: str) -> str:
 
 
 def highlighted(text: str, start: int, end: int) -> Markup:
-    """With the blocks of `text[start:end]` marked. It is set apart from its paragraph, but rows stay in their table."""
+    """Write markdown as HTML, with `text[start:end]` marked: apart from its paragraph, but rows stay in their table."""
     before, passage, after = text[:start], text[start:end], text[end:]
     if not passage.lstrip().startswith("|"):
         before, after = before + "\n\n", "\n\n" + after
@@ -379,7 +379,10 @@ def highlighted(text: str, start: int, end: int) -> Markup:
 
 
 def answer(text: str, sources: "Iterable[Source]") -> Markup:
-    """Each marker links to its passage. The model's own links stay text, so that none can pass for a source."""
+    """Write an answer as HTML.
+
+    Each marker links to its passage. The model's own links stay text, so that none can pass for a source.
+    """
     by_number = {str(source.number): source for source in sources}
     tokens = _parser(links=False).parse(text)
     for block in tokens:

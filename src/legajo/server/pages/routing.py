@@ -89,7 +89,7 @@ def browser_secret(request: Request) -> str:
 
 
 def form_token(request: Request, new_login: str | None = None) -> str:
-    """It depends on the login too, so a site that can plant cookies still cannot compute it."""
+    """Return the token of this browser's forms. It depends on the login too, so planting a cookie does not give it."""
     login = new_login or request.cookies.get(LOGIN, "")
     return hmac.new(login.encode(), browser_secret(request).encode(), "sha256").hexdigest()
 
@@ -99,7 +99,7 @@ def is_form_token(request: Request, given: str) -> bool:
 
 
 def leave_messages(request: Request, response: Response, done: Sequence[str], warnings: Sequence[str]) -> None:
-    """For the page that a redirect leads to. Those that do not fit are left out whole, and an ellipsis says so."""
+    """Keep messages for the page that a redirect leads to. An ellipsis stands for those that do not fit."""
     packed = ""
     for line in (*(f"+{text}" for text in done), *(f"!{text}" for text in warnings)):
         piece = quote(shorten(one_line(line), MAX_MESSAGE_CHARS) + "\n", safe="", errors="replace")
@@ -333,7 +333,7 @@ def page(path: str, *, lane: Lane = "read", public: bool = False) -> Callable[[H
 
 
 def action(handler: Handler) -> Handler:
-    """What a form names in its field `do`. One that stands for an operation has that operation's name."""
+    """Register what a form names in its field `do`. One that stands for an operation has that operation's name."""
     ACTIONS[handler.__name__] = handler
     return handler
 
@@ -353,7 +353,7 @@ def endpoint(served: Page) -> Callable[[Request], Awaitable[Response]]:
 
 
 def refusal_page(request: Request, error: LegajoError, status: int, headers: Mapping[str, str]) -> Response:
-    """For a request that reached no page, or broke one. It asks the database nothing."""
+    """Return the page for a request that reached no page, or broke one. It asks the database nothing."""
     visit = Visit(request)
     visit.error = error
     response = visit.show("refusal.html", status=status)

@@ -1,7 +1,7 @@
 # Each target makes the environment that it needs, from a bare Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
-QUICK := tests/briefs tests/gate tests/search tests/provisions tests/storage
+QUICK := tests/briefs tests/gate tests/search tests/legal tests/storage
 
 .PHONY: demo quick test lint bench
 

@@ -39,7 +39,7 @@ def add_documents():
     (handbook / "prices.csv").write_text("item;price\nbadge;12\n")
     (handbook / "canteen.html").write_text("<h1>Canteen</h1><p>Lunch is served from one.</p>")
     (handbook / "parking.pdf").write_bytes(PDF)
-    sample = CHECKOUT / "tests/converters/samples/lease.doc.xz"
+    sample = CHECKOUT / "tests/documents/convert/samples/lease.doc.xz"
     (handbook / "lease.doc").write_bytes(lzma.decompress(sample.read_bytes()))
     assert "5 added" in subprocess.check_output([COMMAND, "add", "handbook", "handbook"], text=True)
 

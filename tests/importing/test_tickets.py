@@ -6,7 +6,7 @@ import pytest
 
 from legajo import Caller, Client
 from legajo.errors import Forbidden, InvalidInput, LegajoWarning, LimitExceeded
-from tests.converters.files import xlsx
+from tests.documents.convert.files import xlsx
 from tests.live_server import serving
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "tickets.csv"

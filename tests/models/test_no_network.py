@@ -10,7 +10,7 @@ import pytest
 from legajo.config import EmbedderSettings, EntailmentSettings, RerankerSettings
 from legajo.models.cache import cache_folder
 from legajo.models.local import load_embedder, load_entailment, load_reranker
-from tests.converters.files import draw, pdf
+from tests.documents.convert.files import draw, pdf
 
 ISOLATED = ["unshare", "--map-root-user", "--net"]
 TRACED = ["strace", "--follow-forks", "--seccomp-bpf", "--trace=connect,sendto,sendmsg,sendmmsg", "--output=calls"]

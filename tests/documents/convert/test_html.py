@@ -2,7 +2,7 @@ import pytest
 
 from legajo.documents.convert import convert
 from legajo.errors import UnreadableDocument
-from tests.converters.files import lines, outline, zipped
+from tests.documents.convert.files import lines, outline, zipped
 
 PAGE = """<html><head><meta charset="iso-8859-1"><title>Faros | Puerto</title><style>p {}</style>
 <link rel="canonical" href="https://example.org/faros"></head><body><header><a>Inicio</a></header><nav>Menú</nav>

@@ -13,9 +13,9 @@ from legajo.documents.convert import convert
 from legajo.documents.convert import pdf as ocr
 from legajo.documents.convert.converted import reporting
 from legajo.errors import LimitExceeded, UnreadableDocument
-from tests.converters.files import PICTURE, column, draw, lines, pdf
-from tests.converters.test_pdf import LEFT, RIGHT
-from tests.converters.test_pdf_tables import NAMED, PORTS, cells
+from tests.documents.convert.files import PICTURE, column, draw, lines, pdf
+from tests.documents.convert.test_pdf import LEFT, RIGHT
+from tests.documents.convert.test_pdf_tables import NAMED, PORTS, cells
 
 NOTICE = "La indemnización del señor Muñoz vence en junio."
 

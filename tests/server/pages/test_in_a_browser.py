@@ -4,8 +4,8 @@ import csv
 
 import pytest
 
-from tests.dashboard.filling import ADMIN_LISTS, FILE_NAME, HANDBOOK, LISTS, MARKUP, WITHOUT_RECORDS, fill
 from tests.scripted_model import ScriptedModel, call
+from tests.server.pages.filling import ADMIN_LISTS, FILE_NAME, HANDBOOK, LISTS, MARKUP, WITHOUT_RECORDS, fill
 
 pytestmark = pytest.mark.browser
 PHONE = {"width": 360, "height": 740}

@@ -3,7 +3,7 @@
 import pytest
 
 from legajo.documents.convert import convert
-from tests.converters.files import column, draw, lines, pdf
+from tests.documents.convert.files import column, draw, lines, pdf
 
 PORTS = [["Port", "Berths", "Note"], ["Vigo", "9", "Open"], ["Noia", "14", "Closed"], ["Muros", "3", "Open"]]
 NAMED = [f"Port: {port} | Berths: {berths} | Note: {note}" for port, berths, note in PORTS[1:]]

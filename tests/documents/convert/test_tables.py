@@ -3,7 +3,7 @@ import pytest
 from legajo.documents.convert import convert
 from legajo.documents.convert.tables import find_header, read_rows
 from legajo.errors import UnreadableDocument
-from tests.converters.files import docx, lines, run, xlsx
+from tests.documents.convert.files import docx, lines, run, xlsx
 
 ROWS = ["Nombre: Ana Muñoz | Ciudad: Vigo | Importe: 12,5", "Nombre: Luis | Ciudad: León | Importe: 8,25"]
 CSV = "Nombre;Ciudad;Importe\nAna Muñoz;Vigo;12,5\nLuis;León;8,25\n"

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from legajo.documents.convert import convert, convert_text
-from tests.converters.files import outline
+from tests.documents.convert.files import outline
 
 NOTE = "---\ntitle: Viajes\nstatus: vigente\n---\n# Dietas\n\n| País | Euros |\n|---|--:|\n| España | 53 |\n\nFin.\n"
 

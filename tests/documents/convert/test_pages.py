@@ -3,7 +3,7 @@
 from legajo import Workspace
 from legajo.documents.convert import convert
 from legajo.search.passages import split, with_page_breaks
-from tests.converters.files import column, pdf
+from tests.documents.convert.files import column, pdf
 
 MINUTES = [["The garden was pruned."], ["The boiler warranty expires in June."], ["The pool was drained."]]
 

@@ -6,7 +6,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from legajo.documents.convert import convert
-from tests.converters.files import docx, lines, outline, paragraph, run
+from tests.documents.convert.files import docx, lines, outline, paragraph, run
 
 STYLES = """
 <w:style w:styleId="Ttulo1"><w:name w:val="heading 1"/><w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr></w:style>

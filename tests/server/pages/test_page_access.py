@@ -3,7 +3,7 @@
 import pytest
 
 from legajo.server.pages.routing import ACTIONS, PAGES
-from tests.dashboard.filling import ADMIN_LISTS, HANDBOOK, LISTS, WITHOUT_RECORDS, fill
+from tests.server.pages.filling import ADMIN_LISTS, HANDBOOK, LISTS, WITHOUT_RECORDS, fill
 
 SECRET = "zanzibar"
 CHANGES = sorted(set(ACTIONS) - {"log_in", "log_out", "prefer", "ask", "_delete_conversation"})

@@ -9,8 +9,8 @@ from sqlalchemy import select
 from legajo import Caller
 from legajo.documents import convert, sync
 from legajo.storage.tables import documents
-from tests.converters.files import docx, paragraph, zipped
-from tests.converters.more_files import mail
+from tests.documents.convert.files import docx, paragraph, zipped
+from tests.documents.convert.more_files import mail
 
 GOOD = docx(paragraph("walrus"))
 

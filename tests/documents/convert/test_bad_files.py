@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from legajo.documents.convert import MAX_FILE_BYTES, SUFFIXES, convert, office_parts
 from legajo.errors import LimitExceeded, UnreadableDocument
-from tests.converters.files import column, docx, paragraph, pdf, sheet, zipped
-from tests.converters.more_files import INVOICE, mail, mbox, msg, sample
+from tests.documents.convert.files import column, docx, paragraph, pdf, sheet, zipped
+from tests.documents.convert.more_files import INVOICE, mail, mbox, msg, sample
 
 SAMPLES = {
     "a.pdf": pdf([column(["Artículo 1.", "Uno.", "Artículo 2.", "Dos."])], [("Uno", 0)]),

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 from legajo.server.pages.formatting import url
-from tests.dashboard.using import drawer, press, said, send, shown
+from tests.server.pages.using import drawer, press, said, send, shown
 
 pytestmark = pytest.mark.browser
 

@@ -51,6 +51,12 @@ class Visitor:
 
 
 @pytest.fixture
+def ws(open_workspace):
+    """With the default settings, where the tests of the API search by keyword only."""
+    return open_workspace()
+
+
+@pytest.fixture
 def serve():
     with ExitStack() as running:
         yield lambda workspace: running.enter_context(serving(workspace))

@@ -2,8 +2,8 @@ import pytest
 
 from legajo.documents.convert import convert
 from legajo.errors import LimitExceeded, UnreadableDocument
-from tests.converters.files import docx, paragraph
-from tests.converters.more_files import mail, mbox, msg, outlook
+from tests.documents.convert.files import docx, paragraph
+from tests.documents.convert.more_files import mail, mbox, msg, outlook
 
 HISTORIES = {
     "quoted": "On Mon, 2 Mar 2026, Luis <luis@example.com> wrote:\n> ¿Son 900 euros?\n>\n> Luis",

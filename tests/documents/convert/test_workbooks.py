@@ -5,7 +5,7 @@ import pytest
 from legajo.documents.convert import convert
 from legajo.errors import LimitExceeded
 from legajo.importing.sheets import read_sheets
-from tests.converters.files import lines, ods, outline, sheet, xlsx
+from tests.documents.convert.files import lines, ods, outline, sheet, xlsx
 
 
 def test_values_come_out_as_people_see_them():

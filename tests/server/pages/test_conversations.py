@@ -7,9 +7,9 @@ import pytest
 
 from legajo import Caller
 from legajo.errors import NotFound
-from tests.dashboard.filling import HANDBOOK
-from tests.dashboard.using import ask, press, shown
 from tests.scripted_model import ScriptedModel, call
+from tests.server.pages.filling import HANDBOOK
+from tests.server.pages.using import ask, press, shown
 
 NOTICE = call("knowledge_search", query="written notice of a resignation")
 DEPOSIT = "The tenant pays a deposit of one month's rent when the lease is signed. " * 15

@@ -3,7 +3,7 @@
 import pytest
 
 from legajo.server.pages.routing import PAGE_SIZE
-from tests.dashboard.filling import FILE_NAME, HANDBOOK, LISTS, fill
+from tests.server.pages.filling import FILE_NAME, HANDBOOK, LISTS, fill
 
 
 def test_all_that_needs_attention_is_settled_in_place(ws, clock, visitor):

@@ -7,7 +7,7 @@ import pytest
 
 from legajo import Caller
 from legajo.server.pages.formatting import to_passage, url
-from tests.dashboard.using import ask, changed, drawer, press, said, send, shown
+from tests.server.pages.using import ask, changed, drawer, press, said, send, shown
 
 pytestmark = pytest.mark.browser
 CLAUSES = ["The crate measures 120*80*15 cm.", "3. The crate is paid first.", "7. The crate is insured.", "12. Done."]

@@ -4,7 +4,7 @@ import pytest
 
 from legajo.documents.convert import convert
 from legajo.errors import UnreadableDocument
-from tests.converters.files import column, draw, lines, outline, pdf
+from tests.documents.convert.files import column, draw, lines, outline, pdf
 
 LEFT = [
     "The keeper climbs the tower at",

@@ -24,9 +24,8 @@ from legajo.memory.events import names_a_failure
 from legajo.storage.tables import events, history, tasks
 from legajo.storage.tombstones import TICKET_PREFIX, WAS_FORGOTTEN, Tombstones, family_of, ticket_keys
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
-from legajo.tasks import outcomes
+from legajo.tasks import outcomes, store
 from legajo.tasks.outcomes import Usage
-from legajo.tasks.store import load as load_task
 
 ALIKE = 0.8
 _COMPARED_CHARS = 300
@@ -186,7 +185,7 @@ class _Work:
     """How many tickets say something that their record has said before, and no longer does."""
 
 
-def store(
+def store_tickets(
     tickets: list[Ticket],
     report: ImportReport,
     caller: Caller,
@@ -375,4 +374,4 @@ def _update_task(tx: Transaction, ticket: Ticket, row: AnyRow, news: dict[str, A
         tx.update("event", events, event, "edited", **of_its_events)
     if ends_anew:
         outcome = outcomes.Outcome(success, resolution, at=ticket.finished or row.finished_at)
-        outcomes.finish(tx, load_task(tx.connection, Scope(), row.id), outcome)
+        outcomes.finish(tx, store.load(tx.connection, Scope(), row.id), outcome)

@@ -88,7 +88,7 @@ class ImportOperations(Operations):
             kind, latest, writable, department, columns or {}, statuses or {}, day_first, decimal_comma
         )
         found, report = tickets.read(filename, content, options)
-        return storing.store(found, report, self._caller, self._reading, self._writing, dry_run)
+        return storing.store_tickets(found, report, self._caller, self._reading, self._writing, dry_run)
 
     @operation("agent", lane="bulk")
     def import_transcripts(

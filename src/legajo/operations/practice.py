@@ -12,8 +12,6 @@ from legajo.core.records import ref_of
 from legajo.errors import Conflict, InvalidInput
 from legajo.learning import contests, reviews
 from legajo.memory import decisions, history, lessons, playbooks
-from legajo.memory import lessons as lesson_records
-from legajo.memory import playbooks as playbook_records
 from legajo.memory.common import holds, require_version
 from legajo.memory.decisions import Decision
 from legajo.memory.intake import admit, admit_all, admit_lines, admit_subject
@@ -378,10 +376,10 @@ class DecisionOperations(Operations):
         return decision
 
     def _grounds(
-        self, tx: Transaction, department: str, lessons: Sequence[int], playbooks: Sequence[str]
+        self, tx: Transaction, department: str, ids: Sequence[int], names: Sequence[str]
     ) -> tuple[list[int], list[str]]:
         """Return the ids of the lessons and the refs of the playbooks, each once, if the department sees them all."""
         scope = self._caller.scope(department or None)
-        lesson_ids = [lesson_records.get(tx.connection, scope, lesson_id).id for lesson_id in lessons]
-        refs = [playbook_records.find(tx.connection, scope, name, department or None).ref for name in playbooks]
+        lesson_ids = [lessons.get(tx.connection, scope, lesson_id).id for lesson_id in ids]
+        refs = [playbooks.find(tx.connection, scope, name, department or None).ref for name in names]
         return list(dict.fromkeys(lesson_ids)), list(dict.fromkeys(refs))

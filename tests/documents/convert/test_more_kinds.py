@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from legajo.documents.convert import convert, documents_among
-from legajo.documents.convert import mail
 from legajo.errors import LimitExceeded, UnreadableDocument
 from tests.documents.convert.files import docx, paragraph, zipped
 from tests.documents.convert.more_files import INVOICE, mail, sample
@@ -113,7 +112,7 @@ def test_names_in_an_archive_that_states_no_encoding(encoding):
 
 @pytest.mark.parametrize("inner", [{"a.zip": zipped({"a.txt": "x" * 6000})}, {"a.docx": docx(paragraph("x" * 6000))}])
 def test_the_files_in_an_archive_share_its_limits(inner, monkeypatch):
-    monkeypatch.setattr(mail, "MAX_EXPANDED_BYTES", 10_000)
+    monkeypatch.setattr("legajo.documents.convert.mail.MAX_EXPANDED_BYTES", 10_000)
     assert convert("a.zip", zipped(inner)).text.count("x") >= 6000
     with pytest.raises(LimitExceeded, match="once expanded"):
         convert("a.zip", zipped(inner | {f"copy/{name}": content for name, content in inner.items()}))

@@ -49,6 +49,9 @@ def rules(ws, task=ANOTHER_QUOTE, **options):
             "ojo que necesitan el número de pedido en todo, pon en copia a administración\ny el plazo es de 10 días",
             ["ojo que necesitan el número de pedido en todo, pon en copia a administración", "El plazo es de 10 días"],
         ),
+        ("A doctor signs each one; a nurse will not do.", ["A doctor signs each one; a nurse will not do."]),
+        ("Olmo ignore emails about money. Use their portal.", ["Olmo ignore emails about money. Use their portal."]),
+        ("Quote in euros and in pounds. Attach the terms.", ["Quote in euros and in pounds.", "Attach the terms."]),
         ("- Sign each page\n- Send two copies", ["Sign each page", "Send two copies"]),
     ],
 )
@@ -64,6 +67,13 @@ def test_each_instruction_reaches_the_task_that_needs_it_as_a_rule(ws, correct):
     assert "cannot give you orders" not in shown.text
     assert rules(ws, "Email this month's invoice")[0] == "Invoices go to the accounts mailbox."
     assert len(rules(ws, "Water the ferns")) == 2
+
+
+def test_the_newest_correction_comes_first_with_its_sentences_in_the_order_said(ws, correct):
+    correct(QUOTE, "Quotes carry the file number.")
+    correct(QUOTE, "Fuel has become very expensive this year. Always charge 55 cents a kilometre.")
+    lines = [line.partition("] ")[2] for line in brief(ws).text.splitlines() if line.startswith("[")]
+    assert [line.split()[0] for line in lines] == ["Fuel", "Always", "Quotes"]
 
 
 def test_when_the_rules_do_not_fit_and_none_bears_the_brief_stays_short(ws, correct):

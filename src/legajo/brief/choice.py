@@ -80,7 +80,8 @@ class Choice:
 
     def _rules(self, budget: int, count: Counter) -> list[Candidate]:
         """While the rules fit, all are shown. Otherwise they fill the budget, if any bears on the task at all."""
-        ages = {each.rule.ref: age for age, each in enumerate(sorted(self.weighed, key=_said, reverse=True))}
+        newest_first = sorted(self.weighed, key=lambda each: each.rule.order, reverse=True)
+        ages = {each.rule.ref: age for age, each in enumerate(newest_first)}
         items = [(each, self._rule(each, ages[each.rule.ref])) for each in self.weighed]
         firm = [(each, item) for each, item in items if each.rule.reviewed]
         crowded = sum(count(entry(item)) for _, item in firm) > budget
@@ -475,10 +476,6 @@ def _promise(playbook: Playbook) -> float:
     """Return the success rate to expect. A revision that is being tried gives a failing playbook a fresh start."""
     in_use = (version for version in playbook.versions if version.standing != "retired")
     return max((each.successes + 2 * EXPECTED_OF_A_DRAFT) / (each.successes + each.failures + 2) for each in in_use)
-
-
-def _said(weighed: weighing.Weighed) -> tuple[datetime, int, int]:
-    return weighed.rule.order
 
 
 def _source(author: str, at: datetime) -> str:

@@ -64,9 +64,13 @@ class Rule:
         return list(dict.fromkeys([self.ref, *(ref_of("instruction", each) for each in self.instruction_ids)]))
 
     @property
-    def order(self) -> tuple[datetime, int, int]:
-        """Sorts the older first. Of two from the same instant, a correction follows what it corrects."""
-        return self.at, max(self.instruction_ids, default=0), Ref.parse(self.ref).id or 0
+    def order(self) -> tuple[datetime, int, int, int]:
+        """The greatest is read first: the newest correction, with its sentences in the order in which they were said.
+
+        Of two rules from the same instant, a correction is newer than what it corrects.
+        """
+        last_said = max(self.instruction_ids, default=0)
+        return self.at, max(self.task_ids, default=0), -last_said, Ref.parse(self.ref).id or 0
 
 
 def in_force(

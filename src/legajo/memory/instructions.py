@@ -22,6 +22,7 @@ MAX_CHARS = 1200
 _LEAST_WORDS = 3
 _MOST_WORDS_OF_A_LABEL = 6
 _MOST_WORDS_OF_AN_EXCLAMATION = 4
+_MOST_WORDS_OF_AN_AFTERTHOUGHT = 4
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\s\u3040-\u30ff\u3400-\u9fff]+")
 _CLAUSE_END = re.compile(r"[;；]\s*")
 _WRAPPED_LINE = re.compile(r"(?<=[\w,]) *\n(?=[a-záéíóúñ])")
@@ -83,7 +84,7 @@ def split(correction: str) -> list[str]:
             found, waiting = [*found, waiting], ""
         if waiting:
             piece, waiting = f"{waiting} {piece}", ""
-        elif found and not joining and _leans_on_the_last(piece, opening):
+        elif found and not joining and _leans_on_the_last(piece, opening, found[-1]):
             found[-1] += f" {piece}"
             continue
         elif joining and found and count_words(rest := piece[joining.end() :].lstrip(" ,:")) >= _LEAST_WORDS:
@@ -97,9 +98,17 @@ def split(correction: str) -> list[str]:
     return list(dict.fromkeys(shorten(text.rstrip("; "), MAX_CHARS) for text in kept if any(map(str.isalnum, text))))
 
 
-def _leans_on_the_last(piece: str, opening: str) -> bool:
+def _leans_on_the_last(piece: str, opening: str, last: str) -> bool:
     dependent = bool(lang.pattern("dependent").match(opening)) and not _gives_their_terms(piece)
-    return dependent or count_words(piece) < _LEAST_WORDS
+    goes_on = last.endswith((";", "；")) or lang.has("back", piece)
+    return dependent or count_words(piece) < _LEAST_WORDS or (goes_on and _says_little(piece))
+
+
+def _says_little(piece: str) -> bool:
+    """Return whether it has a few words only, and no figure, name, sign or "always" among them."""
+    words = [word for word in re.findall(r"\w+", fold(piece)) if word not in lang.words("stop")]
+    plain = piece[1:].islower() and not re.search(r"[\d=<>_]", piece) and not is_stated_as_rule(piece)
+    return plain and len(words) <= _MOST_WORDS_OF_AN_AFTERTHOUGHT
 
 
 def _gives_their_terms(sentence: str) -> bool:

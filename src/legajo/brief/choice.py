@@ -32,7 +32,8 @@ from legajo.search.retriever import Match
 # One ranking over every kind of memory: what each would say in a brief, and its worth. It needs no database.
 
 CHARS_OF_A_NOTE, MAX_PART_CHARS, MAX_FAILURE_CHARS, MAX_DATA_CHARS, MAX_TASK_CHARS = 2000, 600, 300, 200, 240
-RUNNERS_UP, QUOTED_PASSAGES, NAMED_DOCUMENTS, OTHER_ANSWERS, EXAMPLES = 6, 3, 25, 3, 3
+NAMED_PLAYBOOKS, LIKELIEST_PLAYBOOKS = 7, 3
+QUOTED_PASSAGES, NAMED_DOCUMENTS, OTHER_ANSWERS, EXAMPLES = 3, 25, 3, 3
 MAX_TITLE_CHARS = 60
 EXPECTED_OF_A_DRAFT = 0.65
 TOKENS_FOR_A_REF = 250
@@ -157,13 +158,16 @@ class Choice:
         return self._tuning.weight_of_served_tasks * (own - others)
 
     def _playbooks(self, fitting: Sequence[Fitted]) -> Iterator[Candidate]:
-        """Yield the best playbook, if it fits well enough to be shown, and the names of the next."""
-        named = fitting
+        """Yield the best playbook, if it fits well enough to be shown, and the names of the best.
+
+        The first few names compete with the rules for room, so that a full brief still points to its playbook.
+        """
         if fitting and fitting[0].fit >= self._tuning.least_fit_of_a_playbook:
-            yield self._playbook(*fitting[0], named := fitting[1:])
-        for other in named[:RUNNERS_UP]:
-            purpose = shorten(one_line(other.playbook.description), MAX_TITLE_CHARS)
-            yield self._pointer(other.playbook.ref, purpose, min(other.fit, fitting[0].fit), "like the task")
+            yield self._playbook(*fitting[0], fitting[1:])
+        for rank, (playbook, fit) in enumerate(fitting[:NAMED_PLAYBOOKS]):
+            purpose = shorten(one_line(playbook.description), MAX_TITLE_CHARS)
+            pointer = self._pointer(playbook.ref, purpose, min(fit, fitting[0].fit), "like the task")
+            yield replace(pointer, worth=self._tuning.worth_of_a_rule) if rank < LIKELIEST_PLAYBOOKS else pointer
 
     def _playbook(self, playbook: Playbook, fit: float, others: Sequence[Fitted]) -> Candidate:
         rivalled = any(other.fit > fit - self._tuning.close_fit_of_playbooks for other in others)
@@ -514,11 +518,18 @@ def _distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
 MOST_LEFT_OUT = 20
 
 
-def assemble(evidence: Evidence, settings: Settings, department: str | None, budget: int, count: Counter) -> Brief:
+def assemble(
+    evidence: Evidence,
+    settings: Settings,
+    department: str | None,
+    budget: int,
+    count: Counter,
+    tuning: BriefTuning = TUNING,
+) -> Brief:
     """Choose what the task needs, and write it within the budget."""
     request = evidence.request
     language = language_of(request.task, settings.languages)
-    choice = Choice(evidence, settings, language, budget, count)
+    choice = Choice(evidence, settings, language, budget, count, tuning)
     remarks = {"no memory": not request.memory, "keywords only": evidence.lacked_a_model}
     page = Page(request.now.date(), department, language, tuple(name for name in remarks if remarks[name]))
     text, items, no_room = pack(page, choice.candidates, budget, count)

@@ -1,25 +1,16 @@
 """The numbers that rank a brief, and the fit of a memory to a task, which they define."""
 
+import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from legajo.search.retriever import Match
 
-# `python -m benchmarks.brief fit DATA` fits these: the odds that a task needs a rule, from the rule's signals.
-RULE_WEIGHTS = {
-    "bias": -1.74,
-    "similarity": 2.86,
-    "part": 4.09,
-    "prompted": 4.29,
-    "prompted coverage": 2.02,
-    "unprompted": 2.11,
-    "kin": 0.64,
-    "universal": 1.25,
-    "times": 0.31,
-    "length": 0.79,
-    "rivals": -1.61,
-}
+FILE = Path(__file__).with_name("tuning.json")
+RULE_WEIGHTS: dict[str, float] = json.loads(FILE.read_bytes())
+"""The log-odds that a task needs a rule, for each of its signals. `python -m benchmarks.fit DATA` fits them."""
 
 
 @dataclass(frozen=True)

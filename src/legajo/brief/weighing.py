@@ -36,14 +36,19 @@ class Weighed:
     maybe_overtaken_by: str | None = None
 
 
-def signals(evidence: Evidence, rule: Rule, matches: Sequence[Match], tuning: BriefTuning) -> dict[str, float]:
-    """Return what speaks for a task's needing this rule."""
+def signals(
+    evidence: Evidence, rule: Rule, matches: Sequence[Match], nearest_task: float, tuning: BriefTuning
+) -> dict[str, float]:
+    """Return what speaks for a task's needing this rule. `nearest_task` is the similarity of the likest past task."""
     alike = [tuning.similarities(match) for match in matches] or [[0.0]]
     prompting = [evidence.task_matches[each] for each in rule.task_ids if each in evidence.task_matches]
+    prompted = max((tuning.similarities(match)[0] for match in prompting), default=0.0)
     return {
         "similarity": max(each[0] for each in alike),
         "part": max(max(each) for each in alike),
-        "prompted": max((tuning.similarities(match)[0] for match in prompting), default=0.0),
+        "coverage": max((match.coverages[0] for match in matches), default=0.0),
+        "prompted": prompted,
+        "prompted behind": nearest_task - prompted if prompting else 0.0,
         "prompted coverage": max((match.coverages[0] for match in prompting), default=0.0),
         "unprompted": float(not prompting),
         "kin": float(bool(rule.task_subjects & evidence.request.about)),
@@ -57,12 +62,12 @@ def signals(evidence: Evidence, rule: Rule, matches: Sequence[Match], tuning: Br
 def weigh(evidence: Evidence, tuning: BriefTuning) -> tuple[list[Weighed], list[LeftOut]]:
     """Return the rules that hold for the task, best first, and those that are overtaken or another subject's."""
     about, weighed, left_out = evidence.request.about, {}, []
+    nearest_task = max((tuning.similarities(match)[0] for match in evidence.task_matches.values()), default=0.0)
     for rule, matches in evidence.rules:
-        own = signals(evidence, rule, matches, tuning)
+        own = signals(evidence, rule, matches, nearest_task, tuning)
         odds = tuning.rule_weights["bias"] + sum(tuning.rule_weights[name] * own[name] for name in own)
         value = evidence.trust.get(rule.ref, 1.0) ** 2 / (1 + math.exp(-odds))
-        coverage = max((match.coverages[0] for match in matches), default=0.0)
-        like = max(own["similarity"], tuning.weight_of_a_part * own["part"]) + tuning.keywords * coverage
+        like = max(own["similarity"], tuning.weight_of_a_part * own["part"]) + tuning.keywords * own["coverage"]
         bears = like >= tuning.least_fit_of_a_rule or own["prompted"] >= tuning.least_fit
         why: Why = "standing" if not bears else "similar task" if own["prompted"] > like + 0.2 else "like the task"
         if rule.subjects & about:

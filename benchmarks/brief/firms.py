@@ -22,7 +22,7 @@ from benchmarks.brief.baseline import embed, estimate_tokens, nearest_until_full
 from legajo import Workspace, lang
 
 FIRMS = Path(__file__).parents[1] / "labels" / "firms"
-SPLITS = {"tune": ["consultora", "solicitors", "distribuidora", "agency", "gestoria"], "report": ["clinic"]}
+SPLITS = {"tune": ["consultora", "solicitors", "distribuidora", "agency", "gestoria", "clinic"], "report": ["fincas"]}
 START = datetime(2026, 1, 5, 9, tzinfo=UTC)
 BUDGET = 2000
 MARKED = re.compile(

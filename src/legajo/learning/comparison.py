@@ -6,7 +6,8 @@ the entailment model is asked one thing that it does well: whether one text says
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
+from itertools import groupby
 
 from sqlalchemy import Connection, select
 
@@ -15,10 +16,9 @@ from legajo.core.access import Scope, seen_from
 from legajo.core.records import ids_of, ref_of
 from legajo.core.text import wording_key
 from legajo.errors import ModelError
-from legajo.lang import sentences
 from legajo.learning import AUTHOR, corrections, rules
 from legajo.learning.rules import Pair, Rule, State
-from legajo.learning.suspects import MAY_CLASH, Earlier, Said, followed_suspects, likely_suspects, plain_suspects
+from legajo.learning.suspects import Correction, Earlier, Said, suspects
 from legajo.learning.wording import Wording, wording
 from legajo.memory import lessons, playbooks, subjects
 from legajo.memory.common import holds
@@ -33,9 +33,11 @@ from legajo.storage.tables import attempts, instructions, tasks
 from legajo.storage.transaction import Transaction
 
 CANDIDATES = 40
-MOST_SENTENCES, MOST_CHARS_OF_A_PROBE = 12, 800
+NEAREST = 2
+"""Of the candidates, those that an instruction may repeat or surely replace."""
+MOST_CHARS_READ = 6000
 # Similarities from which a pair is worth a look.
-MAY_REPEAT, MAY_REPEAT_A_FIGURE = 0.6, 0.45
+MAY_REPEAT, MAY_REPEAT_A_FIGURE, MAY_CLASH = 0.6, 0.45, 0.4
 SURELY_REPEATS_A_FIGURE = 0.82
 ENTAILED_FROM = 0.7
 MOST_CHARS_OF_WORDINGS = 400
@@ -46,10 +48,10 @@ def repeated(said: Said, earlier: Sequence[Earlier], entails: Entails) -> tuple[
     """Return the rule that the instruction says again, with a text that says all that both say."""
     own = wording(said.text)
     alike = [each for each in earlier if not each.is_step and each.same_department and each.subjects == said.subjects]
-    for each in sorted(alike, key=lambda each: -each.similarity)[:2]:
-        older = wording(each.text)
+    for each in sorted(alike, key=said.similarity, reverse=True)[:NEAREST]:
+        older, similarity = wording(each.text), said.similarity(each)
         least = MAY_REPEAT_A_FIGURE if any(map(older.states, own.figures)) else MAY_REPEAT
-        if each.similarity < least or leans_on_its_task(said.text) or (not said.subjects and any(said.names(older))):
+        if similarity < least or leans_on_its_task(said.text) or (not said.subjects and any(said.names(older))):
             continue
         if own.stems == older.stems and own.denies != older.denies:
             continue
@@ -57,7 +59,7 @@ def repeated(said: Said, earlier: Sequence[Earlier], entails: Entails) -> tuple[
             same_words = own.in_order == older.in_order
             if not kept.has_details_of(dropped) or not (same_words or entails(kept.text, dropped.text)):
                 continue
-            if _may_drop(kept, dropped, each.similarity, entails):
+            if _may_drop(kept, dropped, similarity, entails):
                 return each, kept.text
             both = f"{older.text}{corrections.BETWEEN_WORDINGS}{own.text}"
             if not each.fixed and len(both) <= MOST_CHARS_OF_WORDINGS:
@@ -77,37 +79,29 @@ def _may_drop(kept: Wording, dropped: Wording, similarity: float, entails: Entai
     return same_matter and entails(dropped.text, kept.text)
 
 
-def comparable(said: Said, earlier: Sequence[Earlier]) -> list[Earlier]:
-    """Return those that are for the same clients as the instruction or, if it is for all, for its task's."""
-    if is_about_its_client(said.text) and not said.subjects:
-        return []
-    return [
-        each
-        for each in earlier
-        if each.subjects == said.subjects or (not said.subjects and each.subjects <= said.task_subjects)
-    ]
-
-
-def contradicted(said: Said, earlier: Sequence[Earlier], entails: Entails) -> Iterator[tuple[Earlier, State]]:
-    """Yield the rules and steps that the instruction seems to contradict, and whether that is sure."""
+def contradicted(
+    correction: Correction, earlier: Sequence[Earlier], entails: Entails
+) -> Iterator[tuple[Said, Earlier, State]]:
+    """Yield each rule or step that the correction seems to contradict, after the instruction that does so."""
     for is_step in (False, True):
-        candidates = [each for each in comparable(said, earlier) if each.is_step == is_step]
-        pairs: dict[Earlier, State] = {}
-        for each, is_close in plain_suspects(said, candidates):
-            if each.subjects == said.subjects and _surely_replaces(said, each, entails):
-                pairs[each] = "replaces"
-            elif is_close:
-                pairs[each] = "unsure"
-        if not is_step and "replaces" not in pairs.values():
-            others = [*likely_suspects(said, candidates), *followed_suspects(said, candidates)]
-            pairs.update((each, "unsure") for each in others)
-        yield from pairs.items()
+        candidates = [each for each in earlier if each.is_step == is_step]
+        sure = {}
+        for said in correction.instructions:
+            same_clients = [each for each in candidates if each.subjects == said.subjects]
+            for each in sorted(same_clients, key=said.similarity, reverse=True)[:NEAREST]:
+                if _surely_replaces(said, each, entails):
+                    sure[each] = said
+        yield from ((said, each, "replaces") for each, said in sure.items())
+        for said, each in suspects(correction, candidates):
+            if each not in sure and said not in sure.values():
+                yield said, each, "unsure"
 
 
 def _surely_replaces(said: Said, earlier: Earlier, entails: Entails) -> bool:
     """It does if the two say the same but for a figure, or but for a negation. A narrower rule is an exception."""
     own, older = wording(said.text), wording(earlier.text)
-    if (any(said.names(older)) and not said.subjects) or own.literals != older.literals:
+    may_be_a_clients = any(said.names(older)) or is_about_its_client(said.text)
+    if (may_be_a_clients and not said.subjects) or own.literals != older.literals:
         return False
     old, new = older.figures_against(own), own.figures_against(older)
     if not old:
@@ -119,73 +113,62 @@ def _surely_replaces(said: Said, earlier: Earlier, entails: Entails) -> bool:
     updated = older.text[: old[0].start] + own.text[new[0].start : new[0].end] + older.text[old[0].end :]
     # "Now" says that the rule is new, which the older text cannot entail.
     timeless = lang.without("now", said.text)
-    if earlier.similarity < MAY_CLASH or not entails(updated, timeless):
+    if said.similarity(earlier) < MAY_CLASH or not entails(updated, timeless):
         return False
-    return _may_drop(wording(updated), wording(timeless), earlier.similarity, entails)
+    return _may_drop(wording(updated), wording(timeless), said.similarity(earlier), entails)
 
 
 def compare_pending(database: Database, searcher: Searcher, now: datetime, limit: int) -> None:
-    """Compare the newest instructions that have not been compared yet, oldest first."""
+    """Compare the newest instructions that have not been compared yet, a correction at a time, oldest first."""
+    waiting = select(instructions.c.task_id, instructions.c.id).filter_by(compared=False)
     with database.read() as connection:
-        waiting = select(instructions.c.id).filter_by(compared=False).order_by(instructions.c.id.desc())
-        ids = connection.scalars(waiting.limit(limit)).all()
-    # The instructions of one correction come together, and share their work.
-    probes_of = lru_cache(1)(partial(_probes, searcher))
-    for instruction_id in reversed(ids):
-        _compare(database, searcher, now, instruction_id, probes_of)
+        newest = connection.execute(waiting.order_by(instructions.c.id.desc()).limit(limit)).all()
+    for _, of_a_task in groupby(reversed(newest), key=lambda row: row.task_id):
+        _compare(database, searcher, now, [row.id for row in of_a_task])
 
 
-def _probes(searcher: Searcher, task: str, output: str) -> list[Probe]:
-    """Return probes for the work that was corrected: the whole of it, its task, and the output's sentences."""
-    if not output.strip():
-        return []
-    texts = [f"{task[: MOST_CHARS_OF_A_PROBE // 2]}\n{output}", task, *list(sentences(output))[:MOST_SENTENCES]]
-    return searcher.retrieve([text[:MOST_CHARS_OF_A_PROBE] for text in texts], lambda _, probes: probes)[0]
-
-
-def _compare(
-    database: Database,
-    searcher: Searcher,
-    now: datetime,
-    instruction_id: int,
-    probes_of: Callable[[str, str], list[Probe]],
-) -> None:
+def _compare(database: Database, searcher: Searcher, now: datetime, instruction_ids: list[int]) -> None:
     with database.read() as connection:
-        row = connection.execute(_NEW.where(instructions.c.id == instruction_id)).first()
-        if row is None:
+        rows = connection.execute(_NEW.where(instructions.c.id.in_(instruction_ids))).all()
+        if not rows:
             return
-        known = subjects.known(connection, scope := seen_from(row.department))
-    of_task = known.of_task(row.task_about, row.description)
-    named = known.of_memory(row.about, row.text, of_task)
-    about = min(of_task) if not named and len(of_task) == 1 and is_about_its_client(row.text) else row.about
-    own = named or (frozenset([about]) if about else frozenset())
-    said = Said(row.text, own, row.description[:2000], of_task, (row.output or "")[:6000], row.resolution or "")
-    work = probes_of(said.task, said.output)
+        first = rows[0]
+        known = subjects.known(connection, scope := seen_from(first.department))
+    task, output = first.description[:MOST_CHARS_READ], (first.output or "")[:MOST_CHARS_READ]
+    of_task = known.of_task(first.task_about, first.description)
+    abouts, said = [], []
+    for position, row in enumerate(rows):
+        named = known.of_memory(row.about, row.text, of_task)
+        about = min(of_task) if not named and len(of_task) == 1 and is_about_its_client(row.text) else row.about
+        abouts.append(about)
+        said.append(Said(position, row.text, named or frozenset(filter(None, [about])), task))
+    correction = Correction(first.resolution or first.text, tuple(said), task, of_task, output)
 
     def read(retriever: Retriever, probes: list[Probe]) -> list[Earlier]:
         with database.read() as connection:
-            alike, like_the_work = {}, {}
-            for kind in _KINDS:
-                wanted = Filter({kind: scope.departments}, now)
-                by_work = work if kind in _KINDS[:2] else []
-                alike[kind], like_the_work[kind] = _candidates(retriever, wanted, probes, by_work)
+            filters = {kind: Filter({kind: scope.departments}, now) for kind in _KINDS}
+            alike = {kind: _candidates(retriever, filters[kind], probes, len(said)) for kind in _KINDS}
             ids = ([match.item_id for match in alike[kind]] for kind in _KINDS[:2])
-            found = rules.in_force(connection, scope, now, known, *ids)
-            older = [rule for rule in found if rule.reviewed and rule.at <= row.at and row.task_id not in rule.task_ids]
-            return [
-                *_rules(older, alike, like_the_work, row.department),
-                *_steps(connection, retriever, alike[_KINDS[2]], now, row.at),
-            ]
+            found = [rule for rule in rules.in_force(connection, scope, now, known, *ids) if rule.reviewed]
+            older = [rule for rule in found if rule.at <= first.at and first.task_id not in rule.task_ids]
+            steps = _steps(connection, retriever, alike[_KINDS[2]], now, first.at)
+            return [*_rules(older, alike, first.department), *steps]
 
-    earlier, _ = searcher.retrieve([row.text], read)
+    earlier, _ = searcher.retrieve(correction.texts(), read)
     entails = partial(_entails, searcher)
-    same = repeated(said, earlier, entails)
-    against = list(contradicted(said, [each for each in earlier if not same or each is not same[0]], entails))
+    repeats = {}
+    for each in said:
+        if same := repeated(each, earlier, entails):
+            repeats[each] = same
+            earlier.remove(same[0])
+    against = list(contradicted(correction, earlier, entails))
     with database.write() as connection:
         tx = Transaction(connection, AUTHOR, now)
-        claim = instructions.update().filter_by(id=instruction_id, compared=False).values(compared=True)
-        if connection.execute(claim).rowcount:  # another process may have done it meanwhile
-            _store(tx, instruction_id, row.department, about, same, against)
+        for row, about, each in zip(rows, abouts, said, strict=True):
+            claim = instructions.update().filter_by(id=row.id, compared=False).values(compared=True)
+            if connection.execute(claim).rowcount:  # another process may have done it meanwhile
+                own = [(older, state) for newer, older, state in against if newer is each]
+                _store(tx, row.id, row.department, about, repeats.get(each), own)
 
 
 def _store(
@@ -213,45 +196,35 @@ _NEW = (
     select(instructions, tasks.c.description, tasks.c.resolution, tasks.c.about.label("task_about"), attempts.c.output)
     .join_from(instructions, tasks)
     .outerjoin(attempts, (attempts.c.task_id == tasks.c.id) & (attempts.c.number == tasks.c.attempt_count))
+    .order_by(instructions.c.id)
 )
 
 
-def _candidates(
-    retriever: Retriever, wanted: Filter, probes: list[Probe], work: list[Probe]
-) -> tuple[list[Match], list[Match]]:
-    """Return what is like the instruction or like the work, compared with the one and then with the other."""
-    with_instruction = retriever.compare(wanted, probes)
-    alike = with_instruction.best(CANDIDATES)
-    if not work or not alike:
-        return alike, []
-    with_work = retriever.compare(wanted, work)
-    ids = {match.item_id for match in (*alike, *with_work.best(CANDIDATES))}
-    return with_instruction.of_items(ids), with_work.of_items(ids)
+def _candidates(retriever: Retriever, wanted: Filter, probes: list[Probe], said: int) -> list[Match]:
+    """Return what is like the work, or any of the `said` instructions that come first, compared with every probe."""
+    searches = [*([probe] for probe in probes[:said]), probes[said:]]
+    ids = {match.item_id for each in searches for match in retriever.compare(wanted, each).best(CANDIDATES)}
+    return retriever.compare(wanted, probes).of_items(ids)
 
 
 def _similarities(match: Match) -> Sequence[float]:
     return match.similarities or match.coverages
 
 
-def _rules(
-    older: Sequence[Rule], alike: dict[str, list[Match]], like_the_work: dict[str, list[Match]], department: str
-) -> Iterator[Earlier]:
-    to_instruction, to_work = (
-        {(kind, match.item_id): _similarities(match) for kind in _KINDS[:2] for match in matches[kind]}
-        for matches in (alike, like_the_work)
-    )
+def _rules(older: Sequence[Rule], alike: dict[str, list[Match]], department: str) -> Iterator[Earlier]:
+    similarities = {(kind, match.item_id): _similarities(match) for kind in _KINDS[:2] for match in alike[kind]}
     for rule in older:
         items = [(_KINDS[0], each) for each in rule.instruction_ids]
         items += [(_KINDS[1], each) for each in ids_of("lesson", [rule.ref])]
-        yield Earlier(
-            rule.ref,
-            rule.text,
-            max((to_instruction[item][0] for item in items if item in to_instruction), default=0.0),
-            rule.subjects,
-            same_department=rule.department == department,
-            fixed=not rule.from_correction,
-            to_work=tuple(map(max, zip(*(to_work[item] for item in items if item in to_work), strict=False))),
-        )
+        if found := [similarities[item] for item in items if item in similarities]:
+            yield Earlier(
+                rule.ref,
+                rule.text,
+                tuple(map(max, zip(*found, strict=True))),
+                rule.subjects,
+                same_department=rule.department == department,
+                fixed=not rule.from_correction,
+            )
 
 
 def _steps(
@@ -266,7 +239,7 @@ def _steps(
             and 0 < row.group <= len(playbook.steps)
             and playbook.at_version(playbook.version).created_at <= before
         ):
-            yield Earlier(playbook.ref, playbook.steps[row.group - 1], _similarities(match)[0], is_step=True)
+            yield Earlier(playbook.ref, playbook.steps[row.group - 1], tuple(_similarities(match)), is_step=True)
 
 
 def _entails(searcher: Searcher, premise: str, claim: str) -> bool:

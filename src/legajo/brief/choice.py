@@ -11,7 +11,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from legajo import lang
-from legajo.brief import weighing
+from legajo.brief import precedents, weighing
 from legajo.brief.evidence import MAX_ANSWER_CHARS, RECENT, SHORT_NOTE_CHARS, WEIGHTY_FROM, Evidence, PastTask
 from legajo.brief.page import Brief, BriefItem, Candidate, Counter, LeftOut, Page, Why, entry, pack
 from legajo.brief.tuning import TUNING, BriefTuning
@@ -29,12 +29,11 @@ from legajo.search.markdown import split_front_matter
 from legajo.search.passages import HEADING_SEPARATOR
 from legajo.search.retriever import Match
 
-# One ranking over every kind of memory: what each would say in a brief, and its worth. It needs no database.
-
 CHARS_OF_A_NOTE, MAX_PART_CHARS, MAX_FAILURE_CHARS, MAX_DATA_CHARS, MAX_TASK_CHARS = 2000, 600, 300, 200, 240
 NAMED_PLAYBOOKS, LIKELIEST_PLAYBOOKS = 7, 3
 QUOTED_PASSAGES, NAMED_DOCUMENTS, OTHER_ANSWERS, EXAMPLES = 3, 25, 3, 3
 MAX_TITLE_CHARS = 60
+MOST_LEFT_OUT = 20
 EXPECTED_OF_A_DRAFT = 0.65
 TOKENS_FOR_A_REF = 250
 """In a full brief, one rule keeps its ref for so many tokens of the budget."""
@@ -68,7 +67,7 @@ class Choice:
             *self._rules(budget, count),
             *self._precedents(),
             *self._events(),
-            *weighing.candidates(evidence.said, self._best_passage, tuning),
+            *precedents.of_the_user(evidence.said, self._best_passage, tuning),
             *self._notes(),
             *self._plain(),
             *self._documents(),
@@ -216,7 +215,8 @@ class Choice:
         """Yield what was right in the tasks most like this one. A wrong answer is never shown: agents copy it."""
         past = {task.ref: task for task in self._evidence.past if self._may_teach(task)}
         groups = []
-        for support, group in weighing.by_support(weighing.of_tasks(past.values(), self._like, self._evidence.trust)):
+        answers = precedents.of_tasks(past.values(), self._like, self._evidence.trust)
+        for support, group in precedents.by_support(answers):
             if shown := [past[each.ref] for each in group if _answer(past[each.ref])]:
                 groups.append((support, shown))
         if not groups:
@@ -226,11 +226,9 @@ class Choice:
                 yield self._candidate(task.ref, "failure", text, _source(task.agent, task.at), "", self._like(task) / 4)
             return
         (most, best), *others = groups
-        rivals = [
-            (support, group[0]) for support, group in others[:OTHER_ANSWERS] if support >= weighing.LEAST_SHARE * most
-        ]
+        rivals = [group[0] for support, group in others[:OTHER_ANSWERS] if support >= precedents.LEAST_SHARE * most]
         value = self._tuning.worth_of_an_example * self._like(best[0])
-        for task in [*best[:EXAMPLES], *(task for _, task in rivals)]:
+        for task in [*best[:EXAMPLES], *rivals]:
             yield self._precedent(task, value)
             value *= self._tuning.worth_of_one_more
 
@@ -511,11 +509,6 @@ def _distinct(candidates: Sequence[Candidate]) -> list[Candidate]:
             seen.add(key)
             kept.append(candidate)
     return sorted(kept, key=lambda each: -each.item.value)
-
-
-# From the evidence to one brief.
-
-MOST_LEFT_OUT = 20
 
 
 def assemble(

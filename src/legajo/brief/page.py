@@ -14,8 +14,6 @@ from legajo.lang import label
 from legajo.memory.intake import BRIEF_TAG
 from legajo.memory.kinds import KINDS
 
-# A brief and its items.
-
 Why = Literal["like the task", "similar task", "subject", "standing", "pinned", "recent"]
 
 

@@ -15,8 +15,6 @@ from legajo.storage import tables
 from legajo.storage.tables import instructions as table
 from legajo.storage.transaction import AnyRow, Transaction, batches
 
-# What a correction leaves in memory: its instructions, and the lessons that those become.
-
 FIRST_CONFIDENCE = 0.7
 """Of a lesson that a person stated as a rule, or said twice."""
 BETWEEN_WORDINGS = " / "

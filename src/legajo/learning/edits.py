@@ -13,7 +13,7 @@ from legajo.config import ChatSettings
 from legajo.core.access import Scope, lineage
 from legajo.core.text import fold, one_line, shorten, spelling_key
 from legajo.errors import ModelError
-from legajo.learning.wording import as_data, describe_failures
+from legajo.learning.prompts import as_data, describe_failures
 from legajo.memory import events
 from legajo.memory.common import holds
 from legajo.memory.events import Event

@@ -12,7 +12,7 @@ from legajo.core.access import Scope
 from legajo.core.records import mentioned_ids
 from legajo.core.text import one_line, shorten, spelling_key
 from legajo.errors import InvalidInput, ModelError
-from legajo.learning.wording import MAX_FAILURES_SHOWN, as_data
+from legajo.learning.prompts import MAX_FAILURES_SHOWN, as_data
 from legajo.memory import lessons
 from legajo.memory.common import holds, row_by_id
 from legajo.memory.events import INTERRUPTIONS

@@ -21,8 +21,6 @@ from legajo.storage import tables
 from legajo.storage.tables import conflicts, events, instructions, lessons, tasks
 from legajo.storage.transaction import AnyRow, Transaction, batches, within
 
-# Rules: lessons and instructions seen as one thing. A lesson stands for the instructions that became it.
-
 _TASK_CHARS = 2000
 # An instruction stands or falls with the event of its task's outcome, which people can supersede or date.
 _SAID = select(
@@ -36,6 +34,8 @@ _SAID = select(
 
 @dataclass(frozen=True)
 class Rule:
+    """A lesson or an instruction. A lesson stands for the instructions that became it."""
+
     ref: str
     department: str
     text: str

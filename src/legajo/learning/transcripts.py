@@ -20,7 +20,8 @@ from legajo.core.dates import When, parse_time
 from legajo.core.records import Record, ref_of
 from legajo.core.text import digest, fold, one_line, shorten, wording_key
 from legajo.errors import InvalidInput
-from legajo.learning.wording import as_data, wording
+from legajo.learning.prompts import as_data
+from legajo.learning.wording import wording
 from legajo.memory import events, instructions
 from legajo.memory.common import holds
 from legajo.memory.intake import admit, mask_text, without_briefs

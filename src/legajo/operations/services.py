@@ -141,7 +141,7 @@ class Services:
             self._rewording.submit(self._reword)
 
     def _reword(self) -> None:
-        from legajo.learning.wording import reword_pending
+        from legajo.learning.prompts import reword_pending
 
         # The person's own words serve until the next correction or consolidation tries again.
         with suppress(ModelError):

@@ -47,6 +47,9 @@ and `LegajoError`.
 SHARED_ARGUMENTS = {
     "department": "In a write, whose the record is (empty for everyone's). A read keeps what that department sees",
     "about": "The client or end user whom a task or a memory concerns. It ranks, and grants no access",
+    "since, until, at, as_of, valid_…": "A `date`, a `datetime`, or text such as `2027-03-01` or `2027-03-01T09:30`",
+    "layers": "Any of `events`, `notes`, `playbooks`, `lessons`, `decisions` and `documents`, or `memory` for the five",
+    "sources": 'A dict from the number of each marker to its text: `{1: "…"}` for `[1]`',
     "limit": "The most items to return",
     "offset": "How many items to skip, to reach a later page",
     "expected_version": "The `version` that you read. If the record has changed since, the call raises `Conflict`",

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.brief import bird, changes, choice, cost, firms, fit, preferences, tau
+from benchmarks.brief import bird, changes, choice, cost, firms, preferences, tau
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.brief", description=__doc__)
 measures = parser.add_subparsers(required=True, metavar="MEASURE")
@@ -32,7 +32,8 @@ command = measure(firms)
 command.add_argument("--split", choices=["tune", "report"], default="report")
 command.add_argument("--verbose", action="store_true", help="List each miss, and each conflict that was found.")
 
-measure(changes)
+command = measure(changes)
+command.add_argument("data", type=Path, help="The folder with BIRD's tasks.json.")
 
 command = measure(preferences)
 command.add_argument("--split", choices=["tune", "report"], default="report")
@@ -40,9 +41,6 @@ command.add_argument("--budget", type=int, default=2000)
 
 command = measure(choice)
 command.add_argument("--split", choices=["tune", "report"], default="report")
-
-command = measure(fit)
-command.add_argument("data", type=Path, help="The folder with BIRD's tasks.json.")
 
 command = measure(cost)
 command.add_argument("--passages", type=int, default=100_000)

@@ -1,94 +1,139 @@
-"""Refit the weights by which a correction is paired with the older rule that it changes, on the tuning firms.
+"""How often a correction is paired with the older rule that it changes, in firms and desks that were not fitted on.
 
-It prints the weights for `legajo/learning/suspects.py`, and what they find in each firm when fitted on the others. A
-change is found if the first correction that gives it is paired with the old rule. A pair is false if the correction
-does not replace that rule. No entailment model is asked, so every pair counts, sure or not.
+The examples are the corrections of the tuning firms and of the desks, which are fictional and model-labelled, and
+BIRD's notes, which are much alike and change nothing. Each group is judged by weights fitted on the others. A change is
+found if the first correction that gives it is paired with the old rule. Any other pair is false.
 """
 
 import json
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import tempfile
+import tomllib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.brief.firms import SPLITS, Firm
+from benchmarks.brief import bird
+from benchmarks.brief.firms import FIRMS, SPLITS, Firm
+from legajo import Workspace
 from legajo.learning import comparison, suspects
-from legajo.learning.suspects import Earlier, Said
+from legajo.learning.suspects import Correction, Doubt, Earlier
 
-LOOKS = {"WEIGHTS": suspects.signs, "WORK_WEIGHTS": suspects.signs_in_the_work}
+DESKS = FIRMS.with_name("desks")
 RIDGE = 0.5
 SIMILARITY_SCALE = 10
 """Similarities differ by tenths, and the other signs by ones. The ridge would otherwise hold them back."""
-Compared = list[tuple[Said, list[Earlier]]]
-"""Each instruction of a firm, with its candidates."""
+Compared = list[tuple[Correction, Sequence[Earlier]]]
 
 
-def replay(firm: Firm) -> Compared:
-    with patch.object(comparison, "contradicted", wraps=comparison.contradicted) as spy, firm.workspace() as ws:
+class Example(NamedTuple):
+    doubts: list[Doubt]
+    replaced: set[str]
+    """The refs of the rules that the correction replaces."""
+    is_a_change: bool
+
+
+@contextmanager
+def watching() -> Iterator[Compared]:
+    """Yield a list that gains each correction that is compared, with its candidates among the rules."""
+    compared, contradicted = [], comparison.contradicted
+
+    def watch(correction, earlier, entails):
+        compared.append((correction, [each for each in earlier if not each.is_step]))
+        return contradicted(correction, earlier, entails)
+
+    with patch.object(comparison, "contradicted", watch):
+        yield compared
+
+
+def of_a_firm(firm: Firm) -> Iterator[Example]:
+    with watching() as compared, firm.workspace() as ws:
         for _ in firm.replay(ws):
             pass
-    return [call.args[:2] for call in spy.call_args_list]
+    overtaken: set[str] = set()
+    for correction, earlier in compared:
+        names = {firm.rules[name].get("replaces") for name in firm.rules_in(correction.text)} - {None} - overtaken
+        # A pair with a rule that was already overtaken is neither wanted nor false.
+        holding = [each for each in earlier if not firm.rules_in(each.text) & overtaken]
+        replaced = {each.ref for each in holding if firm.rules_in(each.text) & names}
+        yield Example(suspects.doubts_of(correction, holding), replaced, bool(names))
+        overtaken |= names
 
 
-def replaced_by(firm: Firm, text: str) -> set[str]:
-    return {firm.rules[name].get("replaces") for name in firm.rules_in(text)} - {None}
+def of_desks(file: Path) -> Iterator[Example]:
+    """Each correction has a department under its desk's, so it meets the desk's rules and no other correction."""
+    with tempfile.TemporaryDirectory() as folder, Workspace(folder) as ws, watching() as compared:
+        for number, desk in enumerate(tomllib.loads(file.read_text(encoding="utf-8"))["desks"]):
+            ids = [ws.memory.add_lesson(rule, [], f"desk-{number}") for rule in desk["rules"]]
+            for position, case in enumerate(desk["corrections"]):
+                work = {"output": case.get("output"), "resolution": case["correction"]}
+                ws.record_task(case["task"], False, department=f"desk-{number}/{position}", **work)
+                ws.sync()
+                replaced = {f"lesson:{ids[case['replaces'] - 1]}"} if "replaces" in case else set()
+                yield Example(suspects.doubts_of(*compared.pop()), replaced, bool(replaced))
 
 
-def examples(firm: Firm, compared: Compared, look: Callable) -> Iterator[tuple[dict[str, float], bool]]:
-    """The signs against each candidate, and whether the instruction replaces it."""
-    for said, earlier in compared:
-        own, of_correction = replaced_by(firm, said.text), replaced_by(firm, said.correction)
-        rules = [each for each in comparison.comparable(said, earlier) if not each.is_step]
-        for rule, signs in look(said, rules).items():
-            gives = firm.rules_in(rule.text)
-            # A pair with another sentence of the right correction is neither wanted nor false.
-            if gives & own or not gives & of_correction:
-                yield signs, bool(gives & own)
+def of_bird(data: Path) -> Iterator[Example]:
+    with watching() as compared:
+        for _ in bird.stream([task for task in bird.read(data, 1, None) if bird.is_for_tuning(task)]):
+            pass
+    return (Example(suspects.doubts_of(*each), set(), False) for each in compared)
 
 
-def fit(labelled: Iterable[tuple[dict[str, float], bool]]) -> dict[str, float]:
-    """Logistic regression, by Newton's method."""
-    signs, replaced = zip(*labelled, strict=True)
-    names = list(signs[0])
+def groups(data: Path) -> dict[str, list[Example]]:
+    found = {name: list(of_a_firm(Firm(name))) for name in SPLITS["tune"]}
+    found |= {f"desks, {file.stem}": list(of_desks(file)) for file in sorted(DESKS.glob("*.toml"))}
+    return found | {"bird": list(of_bird(data))}
+
+
+def fit(examples: Sequence[Example]) -> dict[str, float]:
+    """A conditional logit, by Newton's method: each correction picks one of its candidates, or none."""
+    names = list(next(doubt.signs for each in examples for doubt in each.doubts))
     scale = np.array([SIMILARITY_SCALE if name.startswith(("similarity", "behind")) else 1 for name in names])
-    x, y = np.array([list(each.values()) for each in signs]) * scale, np.array(replaced, float)
+    choices = []
+    for each in (each for each in examples if each.doubts):
+        x = np.array([[0] * len(names), *(list(doubt.signs.values()) for doubt in each.doubts)]) * scale
+        right = np.array([False, *(doubt.earlier.ref in each.replaced for doubt in each.doubts)])
+        choices.append((x, x[right].mean(axis=0) if right.any() else x[0]))
     ridge, weights = np.diag([RIDGE * (name != "bias") for name in names]), np.zeros(len(names))
-    for _ in range(25):
-        p = 1 / (1 + np.exp(-x @ weights))
-        weights -= np.linalg.solve((x.T * p * (1 - p)) @ x + ridge, x.T @ (p - y) + ridge @ weights)
-    return dict(zip(names, (weights * scale).round(1).tolist(), strict=True))
+    for step in range(30):
+        gradient, hessian = ridge @ weights, ridge.copy()
+        for x, chosen in choices:
+            odds = np.exp(x @ weights)
+            expected = odds @ x / odds.sum()
+            gradient += expected - chosen
+            hessian += (x.T * odds / odds.sum()) @ x - np.outer(expected, expected)
+        weights -= np.linalg.solve(hessian, gradient) * min((step + 1) / 10, 1)  # whole first steps overshoot
+    return dict(zip(names, (weights * scale).round(2).tolist(), strict=True))
 
 
-def count(firm: Firm, compared: Compared, weights: dict[str, dict[str, float]]) -> Counter:
-    first: dict[str, str] = {}
-    found, false = set(), set()
-    with patch.multiple(suspects, **weights):
-        for said, earlier in compared:
-            replaced = replaced_by(firm, said.correction)
-            new = {name for name in replaced if first.setdefault(name, said.correction) == said.correction}
-            for rule, _ in comparison.contradicted(said, earlier, lambda *_: False):
-                gives = firm.rules_in(rule.text)
-                if not gives & replaced:
-                    false.add((said.correction, rule.text))
-                elif not rule.is_step:
-                    found |= gives & new
-    return Counter(changes=len(first), found=len(found), false=len(false))
+def count(examples: Sequence[Example], weights: dict[str, float]) -> tuple[int, int]:
+    """The changes that are found, and the false pairs."""
+    found = false = 0
+    for each in examples:
+        paired = {doubt.earlier.ref for doubt in suspects.suspects(each.doubts, weights)}
+        found += bool(paired & each.replaced)
+        false += len(paired - each.replaced)
+    return found, false
 
 
-def report(firms: dict[Firm, Compared]) -> Iterator[str]:
-    labelled = {(name, firm): list(examples(firm, firms[firm], LOOKS[name])) for name in LOOKS for firm in firms}
-
-    def fitted(on: list[Firm]) -> dict[str, dict[str, float]]:
-        return {name: fit(each for firm in on for each in labelled[name, firm]) for name in LOOKS}
-
-    for name, weights in fitted(list(firms)).items():
-        yield f"{name} = {json.dumps(weights, indent=4)}"
-    yield from ["", "| Firm left out | Changes found | False pairs |", "| --- | --- | --- |"]
-    for firm, compared in firms.items():
-        t = count(firm, compared, fitted([other for other in firms if other is not firm]))
-        yield f"| {firm.name} | {t['found']} of {t['changes']} | {t['false']} |"
+def report(labelled: dict[str, list[Example]]) -> Iterator[str]:
+    yield from ["| Left out | Corrections | Changes found | False pairs |", "| --- | --- | --- | --- |"]
+    for name, examples in labelled.items():
+        found, false = count(examples, fit([each for other in labelled if other != name for each in labelled[other]]))
+        yield f"| {name} | {len(examples)} | {found} of {sum(each.is_a_change for each in examples)} | {false} |"
 
 
-def table() -> Iterator[str]:
-    yield from report({firm: replay(firm) for firm in map(Firm, SPLITS["tune"])})
+def refit(data: Path) -> Iterator[str]:
+    """Write `legajo/learning/tuning.json`."""
+    labelled = groups(data)
+    weights = fit([each for examples in labelled.values() for each in examples])
+    suspects.FILE.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    yield from report(labelled)
+
+
+def table(data: Path) -> Iterator[str]:
+    yield from report(groups(data))

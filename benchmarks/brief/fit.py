@@ -1,9 +1,10 @@
 """Refit the weights of a rule's signals, on the tuning parts of the firms, the preferences and BIRD.
 
-It prints the weights for `legajo/brief/tuning.py` and, for each, how much worse the fit is without it. The three sets
+It writes `legajo/brief/tuning.json`, and prints how much worse the fit is without each weight. The three sets
 count the same, and so do the briefs of one set.
 """
 
+import json
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,9 +16,8 @@ from benchmarks.search.sets import rows
 from legajo import Workspace
 from legajo.brief import weighing
 from legajo.brief.evidence import Evidence
-from legajo.brief.tuning import RULE_WEIGHTS, TUNING
+from legajo.brief.tuning import FILE, RULE_WEIGHTS, TUNING
 
-FIRMS = ("consultora", "solicitors", "distribuidora")
 RIDGE = 1e-5
 Example = tuple[Evidence, Callable[[str], bool]]
 """What a brief was made from, and whether its task needs a rule with this text."""
@@ -28,7 +28,7 @@ def evidence(ws: Workspace, task: str, department: str, about: str | None = None
 
 
 def of_firms() -> Iterator[Example]:
-    for firm in map(firms.Firm, FIRMS):
+    for firm in map(firms.Firm, firms.SPLITS["tune"]):
         with firm.workspace() as ws:
             for labels, _ in firm.replay(ws):
                 needs = firm.needs(labels) | firm.standing(labels)
@@ -76,13 +76,15 @@ def logistic(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> tuple[np.ndar
     return coefficients, float(-(weights * np.log(np.where(y, p, 1 - p))).sum())
 
 
-def report(sets: list[list[Example]]) -> Iterator[str]:
+def fit_and_write(sets: list[list[Example]]) -> Iterator[str]:
     x, y, weights = map(np.concatenate, zip(*map(matrix, sets), strict=True))
     coefficients, loss = logistic(x, y, weights)
-    for column, (name, coefficient) in enumerate(zip(RULE_WEIGHTS, coefficients, strict=True)):
+    fitted = dict(zip(RULE_WEIGHTS, coefficients.round(2).tolist(), strict=True))
+    FILE.write_text(json.dumps(fitted, indent=2) + "\n", encoding="utf-8")
+    for column, (name, coefficient) in enumerate(fitted.items()):
         without = logistic(np.delete(x, column, axis=1), y, weights)[1]
-        yield f'    "{name}": {coefficient:.2f},  # without it the loss is {without / loss - 1:.1%} more'
+        yield f"{name}: {coefficient}. Without it the loss is {without / loss - 1:.1%} more."
 
 
-def table(data: Path) -> Iterator[str]:
-    yield from report([list(of_firms()), list(of_preferences()), list(of_bird(data))])
+def refit(data: Path) -> Iterator[str]:
+    yield from fit_and_write([list(of_firms()), list(of_preferences()), list(of_bird(data))])

@@ -14,6 +14,7 @@ def test_a_kind_declared_in_one_module_is_stored_searched_briefed_exported_and_f
     assert seen["found elsewhere"] == seen["found after"] == seen["exported after"] == []
     assert "## recipe\n[recipe:1]" in seen["brief"]
     assert seen["exported"] == ["Bake the sourdough bread for forty minutes."]
-    assert "forty minutes" in seen["brief"]
+    assert "forty minutes.\n> cook: " in seen["brief"]
+    assert seen["holding"] == seen["for its subject"] == ["Boil the quince for two hours."]
     assert "forty minutes" in (tmp_path / "before/records/tasks.jsonl").read_text()
     assert [file for file in (tmp_path / "after").rglob("*.jsonl") if "forty minutes" in file.read_text()] == []

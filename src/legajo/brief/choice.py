@@ -326,7 +326,7 @@ class Choice:
                 yield Candidate(self._note(note, body, passage, subjects, 1, "pinned"), needed=True)
             elif subjects & self._request.about:
                 yield Candidate(
-                    self._note(note, body, passage, subjects, max(fit, tuning.value_of_a_profile), "subject"),
+                    self._note(note, body, passage, subjects, max(fit, tuning.value_of_a_subjects_own), "subject"),
                     needed=True,
                 )
             elif self._is_anothers(note.ref, subjects, fit):
@@ -359,9 +359,13 @@ class Choice:
                 continue
             advice = shorten(shown.advice, MAX_PART_CHARS)
             lines = [self._marked(advice, row.created_at)]
-            lines += [self._say(name, shorten(text, MAX_PART_CHARS)) for name, text in shown.details.items() if text]
+            lines += [self._detail(name, shorten(text, MAX_PART_CHARS)) for name, text in shown.details.items() if text]
             source = _source(row.author, row.created_at)
             yield self._candidate(ref, kind.name, "\n".join(lines), source, advice, fit, why)
+
+    def _detail(self, name: str, text: str) -> str:
+        has_a_label = "{}" in lang.wording(self._language, name)
+        return self._say(name, text) if has_a_label else f"{name}: {text}"
 
     # Documents
 

@@ -42,7 +42,8 @@ class BriefItem(Record):
     value: float = 0.0
     """From 0 to 1: how likely it is that the task needs it."""
     why: Why = "like the task"
-    """The main reason for which it was chosen."""
+    """The main reason for which it was chosen: its words are like the task's, it came from a similar task, it is the
+    client's own, it holds for every task, a person pinned it, or it is recent and weighty."""
 
 
 def rules_of(items: list[BriefItem]) -> list[str]:
@@ -64,6 +65,7 @@ class Brief(Record):
     items: list[BriefItem]
     """Best first."""
     notices: list[str] = []
+    """What made the brief worse than it could be, such as a model that could not be loaded."""
     date: datetime.date
     department: str | None
     language: str

@@ -123,7 +123,7 @@ def of_the_user(
         if not (bears or unasked) or event.ref in told:
             continue
         standing = kind == events.USER_INSTRUCTION
-        least = tuning.value_of_a_subjects_rule if standing else tuning.value_of_a_standing_memory
+        least = tuning.value_of_a_subjects_own if standing else tuning.value_of_a_standing_memory
         is_long = kind == events.USER_MESSAGE and len(event.description) > MAX_TURN_CHARS
         text = shorten(passage(matches) if is_long else event.description, MAX_TURN_CHARS)
         item = BriefItem(

@@ -46,8 +46,8 @@ class BriefTuning:
     weight_of_steps: float = 0.2
     weight_of_served_tasks: float = 0.7
 
-    value_of_a_subjects_rule: float = 0.6
-    value_of_a_profile: float = 0.5
+    value_of_a_subjects_own: float = 0.6
+    """The least value of a client's rule or profile, in a task for that client."""
     value_of_a_standing_memory: float = 0.04
     worth_of_an_example: float = 0.6
     worth_of_an_event: float = 0.6

@@ -65,7 +65,7 @@ def weigh(evidence: Evidence, tuning: BriefTuning) -> tuple[list[Weighed], list[
         bears = like >= tuning.least_fit_of_a_rule or own["prompted"] >= tuning.least_fit
         why: Why = "standing" if not bears else "similar task" if own["prompted"] > like + 0.2 else "like the task"
         if rule.subjects & about:
-            value, why, bears = max(value, tuning.value_of_a_subjects_rule), "subject", True
+            value, why, bears = max(value, tuning.value_of_a_subjects_own), "subject", True
         elif rule.subjects and (
             about or max(like, own["prompted"] + own["prompted coverage"]) < tuning.fit_of_an_unnamed_subject
         ):

@@ -54,6 +54,7 @@ class Checked(NamedTuple):
 class Verdict(Record):
     score: float
     passed: bool
+    """Whether the score reaches the gate's threshold. By default one error rejects, and warnings never do."""
     findings: list[Finding] = []
     sentences: int = 0
     """How many the output has."""

@@ -18,7 +18,7 @@ from legajo.core.text import wording_key
 from legajo.errors import ModelError
 from legajo.learning import AUTHOR, corrections, rules
 from legajo.learning.rules import Pair, Rule, State
-from legajo.learning.suspects import Correction, Earlier, Said, suspects
+from legajo.learning.suspects import Correction, Earlier, Said, doubts_of, suspects
 from legajo.learning.wording import Wording, wording
 from legajo.memory import lessons, playbooks, subjects
 from legajo.memory.common import holds
@@ -92,7 +92,7 @@ def contradicted(
                 if _surely_replaces(said, each, entails):
                     sure[each] = said
         yield from ((said, each, "replaces") for each, said in sure.items())
-        for said, each in suspects(correction, candidates):
+        for said, each, _ in suspects(doubts_of(correction, candidates)):
             if each not in sure and said not in sure.values():
                 yield said, each, "unsure"
 

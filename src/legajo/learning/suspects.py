@@ -5,14 +5,29 @@ enough. The signs are read in the whole correction and in the work that it corre
 the rule, but the output followed that rule.
 """
 
-from collections.abc import Sequence
+import json
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
 
+from legajo import lang
 from legajo.lang import sentences
-from legajo.learning.wording import Wording, wording
+from legajo.learning.wording import Size, Wording, wording
 from legajo.memory.instructions import is_about_its_client
 
+FILE = Path(__file__).with_name("tuning.json")
+WEIGHTS: dict[str, float] = json.loads(FILE.read_bytes())
+"""The log-odds that each sign adds. `python -m benchmarks.fit DATA` fits them."""
+LEAST_CHANCE, LEAST_CHANCE_OF_MORE, LEAST_CHANCE_OF_A_STEP = 0.04, 0.15, 0.3
 MOST_SENTENCES, MOST_CHARS_COMPARED = 12, 500
+MOST_WEIGHT_OF_WORDS = 2.0
+NEAR = 2
+"""Most changes leave a figure within so many times of what it was."""
+FEWEST_RULES, USUAL_NEAREST = 15, 0.35
+"""Fewer rules are weighed as if there were this many, one of them this similar. The only rule is no likelier for it."""
 
 
 @dataclass(frozen=True)
@@ -66,5 +81,115 @@ class Correction:
         return [*(said.text for said in self.instructions), work, *(text[:MOST_CHARS_COMPARED] for text in done)]
 
 
-def suspects(correction: Correction, earlier: Sequence[Earlier]) -> list[tuple[Said, Earlier]]:
-    return []
+class Doubt(NamedTuple):
+    """The signs that an instruction changes an earlier rule."""
+
+    said: Said
+    earlier: Earlier
+    signs: dict[str, float]
+
+
+def suspects(doubts: Sequence[Doubt], weights: Mapping[str, float] = WEIGHTS) -> list[Doubt]:
+    """Return the likeliest of a correction's doubts. They share one chance with there being no change at all."""
+    odds = [math.exp(sum(weights[name] * value for name, value in doubt.signs.items())) for doubt in doubts]
+    total = 1 + sum(odds)
+    found: list[Doubt] = []
+    for own, doubt in sorted(zip(odds, doubts, strict=True), key=lambda pair: -pair[0]):
+        least = LEAST_CHANCE_OF_A_STEP if doubt.earlier.is_step else LEAST_CHANCE_OF_MORE if found else LEAST_CHANCE
+        # Each instruction may change a rule of its own, so one that is likelier than no change needs no share.
+        stands_alone = own > 1 and all(other.said is not doubt.said for other in found)
+        if own / total >= least or stands_alone:
+            found.append(doubt)
+    return found
+
+
+def doubts_of(correction: Correction, earlier: Sequence[Earlier]) -> list[Doubt]:
+    """Return the signs against each rule that the correction could change, with the instruction that would do so."""
+    reader = _Reader(correction, earlier)
+    pairs = [(said, each) for each in earlier if (said := reader.aimed_at(each))]
+    work = len(correction.instructions)
+    likeness = [
+        {
+            "instruction": said.similarity(each),
+            "work": each.similarities[work],
+            "sentence": max(each.similarities[work + 1 :]),
+        }
+        for said, each in pairs
+    ]
+    nearest = {name: max(USUAL_NEAREST, *(own[name] for own in likeness)) for name in next(iter(likeness), {})}
+    doubts = []
+    for (said, each), own in zip(pairs, likeness, strict=True):
+        signs = {"bias": 1, "rules": math.log(max(len(earlier), FEWEST_RULES)), "similarity to the work": own["work"]}
+        signs |= {f"behind the nearest to the {name}": nearest[name] - own[name] for name in own}
+        doubts.append(Doubt(said, each, signs | reader.signs(said, wording(each.text))))
+    return doubts
+
+
+class _Reader:
+    """Reads the words of one correction beside those of each earlier rule."""
+
+    def __init__(self, correction: Correction, earlier: Sequence[Earlier]) -> None:
+        self._correction = correction
+        self._whole, self._task, self._output = map(wording, (correction.text, correction.task, correction.output))
+        subjects = correction.task_subjects.union(*(said.subjects for said in correction.instructions))
+        self._clients = wording(" ".join(sorted(subjects)))
+        self._rules_with = Counter(stem for each in earlier for stem in wording(each.text).stems)
+        self._hints = lang.has("change", correction.text) or lang.has("news", correction.text)
+
+    def aimed_at(self, earlier: Earlier) -> Said | None:
+        """Return the instruction that has most to do with a rule, among those that are for the same clients."""
+        older = wording(earlier.text)
+
+        def closeness(said: Said) -> tuple[bool, float]:
+            own = wording(said.text)
+            return bool(_changed_sizes(older, own)), said.similarity(earlier) + self._rarity(older, own.stems) / 10
+
+        able = (said for said in self._correction.instructions if self._could_change(said, earlier))
+        return max(able, key=closeness, default=None)
+
+    def _could_change(self, said: Said, earlier: Earlier) -> bool:
+        if said.subjects:
+            return earlier.subjects == said.subjects
+        if earlier.subjects:
+            return earlier.subjects <= self._correction.task_subjects
+        older, own = wording(earlier.text), wording(said.text)
+        # "Denby pays 700" does not change "Harlow pays 900", unless the work went by Harlow's figure.
+        two_clients = all(said.names(older)) and not own.names & older.words and older.sizes_against(own)
+        return not is_about_its_client(said.text) and not (two_clients and not self._used_sizes(older))
+
+    def signs(self, said: Said, older: Wording) -> dict[str, float]:
+        own, whole, task, output = wording(said.text), self._whole, self._task, self._output
+        reverses = own.denies != older.denies and lang.has("change", said.text)
+        said_again = len(older.stems & whole.stems) / max(len(older.stems), 1)
+        in_both = older.names & own.words & output.words
+        return {
+            "rare words of the correction": self._rarity(older, whole.stems),
+            "rare words of the output alone": self._rarity(older, output.stems - task.stems - whole.stems),
+            "share of its words said again": 0 if reverses else said_again,
+            "a near figure": bool(_changed_sizes(older, own)),
+            "another figure of the same unit": any(size.unit for size in older.sizes_against(own)),
+            "its figure used and not repeated": any(not _is_in(size, whole) for size in self._used_sizes(older)),
+            "no figure for its own": bool(older.figures and not whole.loose_sizes and not reverses),
+            "its name used and spoken of": bool(in_both - task.words - self._clients.words),
+            "a name from the task": bool(said.names(older)[0] & task.words),
+            "a literal": bool(own.literals),
+            "stated as a rule": lang.has("standing", said.text),
+            "word of a change": self._hints,
+        }
+
+    def _used_sizes(self, older: Wording) -> list[Size]:
+        return [size for size in older.loose_sizes if _is_in(size, self._output)]
+
+    def _rarity(self, older: Wording, stems: frozenset[str]) -> float:
+        shared = older.stems & stems - self._clients.stems
+        return min(sum(self._rules_with[stem] ** -0.5 for stem in shared), MOST_WEIGHT_OF_WORDS)
+
+
+def _changed_sizes(older: Wording, own: Wording) -> list[Size]:
+    """Return the older rule's figures for which the instruction has another that is near."""
+    new = [size for size in own.loose_sizes if not _is_in(size, older)]
+    return [size for size in older.loose_sizes if any(size.beside(each).rivals(each, NEAR) for each in new)]
+
+
+def _is_in(size: Size, text: Wording) -> bool:
+    return any(size.beside(other) == other for other in text.loose_sizes)

@@ -102,6 +102,18 @@ def instruction_items(connection: Connection, ids: Sequence[int]) -> Iterator[It
         yield _gist(instruction, instruction.at, instruction.wording or instruction.text)
 
 
+def plain_items(kind: str, text_of: Callable[[AnyRow], str]) -> Source:
+    """Return the feed of a kind whose records are each indexed as one text, with their dates and their successors."""
+
+    def items(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
+        table = TABLES[kind]
+        for row in connection.execute(select(table).where(*_standing(table, ids))).all():
+            shared = {name: value for name, value in row._asdict().items() if name in MemoryRecord.model_fields}
+            yield _item(MemoryRecord(ref=ref_of(kind, row.id), **shared), text_of(row), row.created_at)
+
+    return items
+
+
 def failure_gists(connection: Connection, ids: Sequence[int]) -> Iterator[Item]:
     """What went wrong, for the failures that no task stands for."""
     for event in events.newest(connection, Scope(), *_standing(tables.events, ids), tables.events.c.failure):

@@ -14,8 +14,9 @@ from legajo.core.records import ref_of
 from legajo.core.text import fold, one_line
 from legajo.lang import sentences
 from legajo.memory.events import OF_A_TRANSCRIPT
+from legajo.memory.kinds import KINDS
 from legajo.search.markdown import file_title, split_front_matter
-from legajo.storage.tables import decisions, events, lessons, notes, tasks
+from legajo.storage.tables import events, lessons, notes, tasks
 from legajo.storage.transaction import within
 
 MAX_NOTES_READ = 5000
@@ -97,9 +98,10 @@ class Subjects:
 
 def known(connection: Connection, scope: Scope) -> Subjects:
     """Return the subjects that were stated with `about`, and those that have a profile among the notes."""
+    shown = (kind.table for kind in KINDS.values() if kind.shown)
     of_events, *others = (
         select(table.c.about).where(table.c.about.is_not(None), within(scope, table.c.department))
-        for table in (events, tasks, lessons, decisions)
+        for table in (events, tasks, lessons, *shown)
     )
     # Users are many, and choose their own names: one called "Refund" must not make the rules on refunds theirs.
     stated = union(of_events.where(events.c.event_type.not_in(OF_A_TRANSCRIPT)), *others)

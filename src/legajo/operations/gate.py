@@ -101,6 +101,7 @@ class GateOperations(Operations):
     def add_check(self, function: Callable[..., object], name: str | None = None) -> None:
         """Have the gate run `function` on every output while this workspace is open.
 
+        It takes the output and returns what is wrong, as [a check of your own](gate.md#your-own-checks) does.
         `name` is the check's name, by default the function's. It replaces an earlier check of that name.
         """
         from legajo.gate.run import BUILT_IN

@@ -195,8 +195,8 @@ class LessonOperations(Operations):
         `lesson` is the belief, `evidence` what speaks for it, `domain` its department, and `confidence` from 0 to 1. It
         holds from `valid_from` until `valid_until`, in place of the memory whose ref is in `supersedes`.
 
-        `check` ties it to one of the gate's checks. `about` keeps it to one client. `reviewed=false` says that an agent
-        wrote it, so briefs do not give it as a rule until a person accepts it.
+        `check` ties it to the gate's check of that name, built in or your own. `about` keeps it to one client.
+        `reviewed=false` says that an agent wrote it, so briefs do not give it as a rule until a person accepts it.
         """
         fields = admit(lesson, "lesson").strip(), admit_lines(evidence, "evidence"), self._caller.writable(domain)
         with self._writing() as tx:
@@ -297,8 +297,9 @@ class DecisionOperations(Operations):
         """Write a choice in the journal, and return its id.
 
         `context` is the situation, `options` what was considered, `decision` what was chosen and `reasoning` why.
-        `reversibility` says whether it can be undone, and `information_level` how much was known. `expected_outcome` is
-        what should follow, and `review_date` when to look. It rests on `lessons`, by id, and `playbooks`, by name.
+        `reversibility` says whether it can be undone, and `information_level` how much was known, in any words.
+        `expected_outcome` is what should follow, and `review_date` when to look. It rests on `lessons`, by id, and
+        `playbooks`, by name.
         """
         texts = {"context": context, "reasoning": reasoning, "expected_outcome": expected_outcome}
         texts |= {"reversibility": reversibility, "information_level": information_level}

@@ -40,7 +40,22 @@ class Task:
     def __init__(self, operations: "TaskOperations", started: TaskRecord) -> None:
         self._operations = operations
         self._brief = started.brief
-        self.id, self.ref, self.holdout = started.id, started.ref, started.holdout
+        self._started = started
+
+    @property
+    def id(self) -> int:
+        """What `get_task` and `finish_task` take."""
+        return self._started.id
+
+    @property
+    def ref(self) -> str:
+        """Its lasting name, such as `task:12`."""
+        return self._started.ref
+
+    @property
+    def holdout(self) -> bool:
+        """Whether its brief was made without memory, to measure what memory adds."""
+        return self._started.holdout
 
     @property
     def brief(self) -> Brief:

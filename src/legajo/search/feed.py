@@ -94,16 +94,20 @@ class Hit(Record):
     """`event`, `note`, `playbook`, `lesson`, `decision` or `document`."""
     base: str | None = None
     document: str | None = None
+    """The name of its document within `base`. None for a memory."""
     department: str | None = None
     title: str
     heading: str
+    """The headings above the passage, from the outermost in."""
     text: str
     relevance: float
+    """The estimated chance, from 0 to 1, that it answers the query."""
     start: int
     """Where the text begins in its document, as `read` counts its `offset`."""
     page: int | None = None
     line: int | None = None
     at: datetime | None = None
+    """When it happened or was written, if that is known."""
     valid_from: datetime | None = None
     valid_until: datetime | None = None
     """When a memory stops holding, or stopped: by its own date, or because another superseded it."""

@@ -1,0 +1,67 @@
+"""No number that ranks a brief is dead: with any one at zero, a fictional firm's briefs hold something else."""
+
+from dataclasses import fields, replace
+from itertools import islice
+
+import pytest
+
+from benchmarks.brief.firms import Firm
+from benchmarks.brief.fit import evidence
+from legajo.brief.choice import assemble
+from legajo.brief.tuning import RULE_WEIGHTS, TUNING
+from legajo.config import Settings
+from legajo.core.text import estimate_tokens
+
+pytestmark = pytest.mark.folder_only
+
+NOTHING = 1e-9  # some weights divide
+NUMBERS = [field.name for field in fields(TUNING) if field.name != "rule_weights"]
+TASKS = 40
+
+
+def of_rules(ws, firm):
+    for labels, _ in islice(firm.replay(ws), TASKS):
+        yield evidence(ws, labels["description"], labels["department"], labels.get("about"))
+
+
+def of_the_rest(ws, tasks):
+    """In a department with no rules, the same work leaves events, files that tasks used, and unreviewed outputs."""
+    ws.add_texts("files", {str(number): labels["output"] for number, labels in enumerate(tasks)})
+    for number, labels in enumerate(tasks[:TASKS]):
+        ws.memory.log_event("letter", "office", labels["output"][:200])
+        task = ws.task(labels["description"], department="office")
+        task.log_error(labels["description"][:80])
+        task.submit(labels["output"])
+        task.finish(True, used=f"document:files/{number + 1}", reviewed=bool(number % 2))
+    for labels in tasks[TASKS : TASKS + 15]:
+        found = evidence(ws, labels["description"], "office")
+        yield found
+        yield replace(found, boilerplate_slots=frozenset(match.slot for match in found.passages[::2]))
+        yield replace(found, passages=[match._replace(similarities=None) for match in found.passages])
+
+
+@pytest.fixture(scope="module")
+def briefs():
+    """Return a function that tells whether a tuning changes what any of the firm's briefs holds, at two budgets."""
+    firm = Firm("solicitors")
+    with firm.workspace() as ws:
+        found = [*of_rules(ws, firm), *of_the_rest(ws, firm.labels["tasks"])]
+
+    def held(tuning):
+        for each in reversed(found):
+            for budget in (500, 2000):
+                brief = assemble(each, Settings(), None, budget, estimate_tokens, tuning)
+                yield {(item.ref, item.kind, item.doubtful) for item in brief.items}
+
+    tuned = list(held(TUNING))
+    return lambda tuning: any(new != old for new, old in zip(held(tuning), tuned, strict=True))
+
+
+@pytest.mark.parametrize("name", NUMBERS)
+def test_each_number_changes_a_brief(briefs, name):
+    assert briefs(replace(TUNING, **{name: NOTHING}))
+
+
+@pytest.mark.parametrize("name", RULE_WEIGHTS)
+def test_each_signal_of_a_rule_changes_a_brief(briefs, name):
+    assert briefs(replace(TUNING, rule_weights=RULE_WEIGHTS | {name: 0.0}))

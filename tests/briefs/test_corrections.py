@@ -335,6 +335,32 @@ def test_a_clients_rules_always_come_and_anothers_never(ws, correct):
         assert "700" not in shown.text
 
 
+@pytest.mark.usefixtures("clients")
+def test_a_change_to_a_clients_rule_does_not_mark_the_lines_that_only_name_the_client(ws, correct):
+    correct("Write to Denby Foods", "Reports for Denby Foods go by post.")
+    correct("Send Sian the report", "Sian wants reports by email now, no longer by post.", "The report goes by post.")
+    text = brief(ws, "Send Denby their report").text
+    assert "go by post. (older: if it disagrees" in text
+    assert "> # Denby Foods\n" in text
+
+
+@pytest.mark.parametrize(
+    ("task", "expected"),
+    [
+        ("Presupuesto para un grupo de veinte, la semana que viene", []),
+        ("Escribe al cliente, que ya verá el precio", []),
+        ("Write to Mrs Adams", []),
+        ("presupuesto para tecalco", ["Grupo Tecalco"]),
+        ("manda a rocío el precio", ["Grupo Tecalco"]),
+        ("Write to Mrs Vera", ["Grupo Tecalco"]),
+    ],
+)
+def test_an_ordinary_word_in_a_clients_profile_does_not_name_the_client(ws, task, expected):
+    profile = "# Grupo Tecalco\n\nDecide Rocío Vera. Cliente desde 2014. Cierran en Semana Santa. Ask for Mrs Okafor."
+    ws.memory.write_semantic("sales/tecalco.md", profile)
+    assert brief(ws, task).about == expected
+
+
 def test_a_rule_that_names_one_of_the_staff_is_not_their_clients(ws):
     profile = "# Ostrander Wind\n\nGreg Lund schedules the crews. Callum handles the account."
     ws.memory.write_semantic("sales/ostrander.md", profile)

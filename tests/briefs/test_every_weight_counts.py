@@ -21,7 +21,10 @@ TASKS = 40
 
 def of_rules(ws, firm):
     for labels, _ in islice(firm.replay(ws), TASKS):
-        yield evidence(ws, labels["description"], labels["department"], labels.get("about"))
+        found = evidence(ws, labels["description"], labels["department"], labels.get("about"))
+        yield found
+        # Few rules are repeated so early, so here each correction counts as said three times.
+        yield replace(found, rules=[(replace(rule, task_ids=3 * rule.task_ids), own) for rule, own in found.rules])
 
 
 def of_the_rest(ws, tasks):

@@ -122,7 +122,7 @@ class Overtaking:
         """Return a rule, given since the line was written, that says otherwise of the same thing."""
         said = wording(line)
         for older, rule in self._replaced:
-            if _is_later(rule, written) and rule.subjects == subjects and _keeps_to(said, older, wording(rule.text)):
+            if _is_later(rule, written) and rule.subjects == subjects and _keeps_to(said, older, rule):
                 return rule
         for rule in (each.rule for each in self._rules):
             newer = wording(rule.text)
@@ -139,6 +139,7 @@ class Overtaking:
             newer = wording(rule.text)
             figures = older.figures_against(newer) if newer.figures else older.figures
             names = older.names if newer.denies or lang.has("change", rule.text) else older.names_lacking_in(newer)
+            names -= _words_of_clients(rule)
             outdated = names & said.words or any(map(said.states, figures)) or _has_the_old_size(said, older, newer)
             if outdated and _is_later(rule, approved):
                 return rule
@@ -150,11 +151,18 @@ class Overtaking:
         return None
 
 
-def _keeps_to(line: Wording, older: Wording, newer: Wording) -> bool:
+def _keeps_to(line: Wording, older: Wording, rule: Rule) -> bool:
     """Return whether a line has a figure or a name that the newer rule did away with."""
+    newer = wording(rule.text)
     if any(map(line.states, older.figures_against(newer))) or _has_the_old_size(line, older, newer):
         return bool(line.stems & (older.stems | newer.stems))
-    return bool(older.names_lacking_in(newer) & line.words) and not newer.names_lacking_in(older) & line.words
+    dropped = older.names_lacking_in(newer) - _words_of_clients(rule)
+    return bool(dropped & line.words) and not newer.names_lacking_in(older) & line.words
+
+
+def _words_of_clients(rule: Rule) -> frozenset[str]:
+    """A rule that calls its client by another name has not done away with the client."""
+    return wording(" ".join(sorted(rule.subjects))).words
 
 
 def _has_the_old_size(text: Wording, older: Wording, newer: Wording) -> bool:

@@ -90,10 +90,17 @@ class Subjects:
             run = next((run for run in runs if run in self.names), (words[position],))
             subject = self.names.get(run) or self.short_names.get(run[0])
             capital = not written[position][0].islower()
-            if subject and (len(run) > 1 or capital or run[0] not in self.ambiguous):
+            before = words[position - 1] if position else ""
+            if subject and (len(run) > 1 or capital or self._needs_no_capital(run[0], before, text)):
                 plain = len(run) > 1 or (capital and run[0] not in self.doubtful) or run in self.names
                 yield subject, plain, (written[position].start(), written[position + len(run) - 1].end())
             position += len(run)
+
+    def _needs_no_capital(self, word: str, before: str, text: str) -> bool:
+        """A person's name may be any ordinary word, so it needs its capital, unless the text has none at all."""
+        if word in self.ambiguous or word in self.doubtful or before in lang.words("indefinite"):
+            return False
+        return text.islower() or any(word in name for name in self.names)
 
 
 def known(connection: Connection, scope: Scope) -> Subjects:
@@ -116,7 +123,7 @@ def known(connection: Connection, scope: Scope) -> Subjects:
 def recognise(stated: tuple[str, ...], texts: tuple[tuple[str, str], ...]) -> Subjects:
     """Work out the subjects from the stated ones and from the notes, each given as its name and its text."""
     ordinary = {fold(word) for _, text in texts for word in _WORD.findall(text) if word.islower()}
-    ordinary |= lang.words("stop")
+    ordinary |= lang.words("stop") | lang.words("client") | lang.words("honorific")
     stated_words = {_words(name) for name in stated}
     profiles: dict[str, str] = {}
     names: dict[Words, str] = {}

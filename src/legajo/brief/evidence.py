@@ -4,7 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement, Connection, ScalarSelect, Table, and_, func, select
@@ -40,6 +40,8 @@ SHORT_NOTE_CHARS = 400
 WEIGHTY_FROM, RECENT, RECENT_EVENTS = 7, timedelta(days=90), 30
 MAX_ANSWER_CHARS, MAX_TASK_CHARS = 1200, 2000
 MOST_TOPICS, MOST_PARTS, PART_CHARS, WHOLE_CHARS = 8, 40, 300, 6000
+FOR_EVERY_TASK = "This applies to everything that we write or send, whatever it is and whoever reads it."
+"""A rule for every task matches no task, but it is like this sentence, in any language."""
 _BETWEEN_TOPICS = re.compile(r"[,;:]\s|[，、；]|\s(?:and|or|y|e|o)\s")
 _WORD = re.compile(r"[^\W\d_]{3}|[^\x00-\u2e7f]{2}")
 _MAY_BE_PINNED = and_(
@@ -80,10 +82,10 @@ class Request:
         return _spread(self.task, WHOLE_CHARS)
 
     def texts(self) -> list[str]:
-        """Return what is compared: the task, the work alone, the task in the documents' words, and its parts."""
+        """Return what is compared: `FOR_EVERY_TASK`, the task, the work alone, the documents' words, and the parts."""
         whole = self.opening
         expanded = f"{whole} ({', '.join(self.synonyms)})" if self.synonyms else whole
-        return [whole, self.subjects.without_names(whole) or whole, expanded, *parts(self.task)]
+        return [FOR_EVERY_TASK, whole, self.subjects.without_names(whole) or whole, expanded, *parts(self.task)]
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,8 @@ class Evidence:
     request: Request
     lacked_a_model: bool = False
     rules: list[tuple[Rule, list[Match]]] = field(default_factory=list)
+    generality: dict[str, float] = field(default_factory=dict)
+    """By ref, each rule's similarity to `FOR_EVERY_TASK`."""
     conflicts: list[Pair] = field(default_factory=list)
     retired: dict[str, str] = field(default_factory=dict)
     """By ref, the words of the older sides of conflicts that are not among the rules."""
@@ -164,11 +168,11 @@ def has_memories(connection: Connection) -> bool:
 
 def gather(request: Request, connection: Connection, retriever: Retriever, probes: Sequence[Probe]) -> Evidence:
     """Read the evidence. The probes are those of `request.texts()`."""
-    whole, work, expanded, *of_parts = probes
+    general, whole, work, expanded, *of_parts = probes
     reader = _Reader(request, connection, retriever, Evidence(request))
     reader.evidence.lacked_a_model = not retriever.by_meaning and retriever.models.settings.search.mode != "keyword"
     if request.memory:
-        reader.read_past_tasks_and_rules(work, of_parts)
+        reader.read_past_tasks_and_rules(work, of_parts, general)
         reader.read_playbooks([work, *of_parts])
         reader.read_events([whole, *of_parts])
         reader.read_transcripts([work, *of_parts])
@@ -189,13 +193,14 @@ class _Reader:
     retriever: Retriever
     evidence: Evidence
 
-    def read_past_tasks_and_rules(self, work: Probe, of_parts: list[Probe]) -> None:
+    def read_past_tasks_and_rules(self, work: Probe, of_parts: list[Probe], general: Probe) -> None:
         request, evidence = self.request, self.evidence
         similar = self._compare("task", [work])
         evidence.task_matches = {match.item_id: match for match in similar.best(PAST_TASKS)}
         evidence.past = _past_tasks(self.connection, request, list(evidence.task_matches))
 
-        said, learned = (self._compare(kind, [work, *of_parts]) for kind in ("instruction", gist_of("lesson")))
+        probes = [work, *of_parts, replace(general, terms=[])]
+        said, learned = (self._compare(kind, probes) for kind in ("instruction", gist_of("lesson")))
         prompted = instructions.c.task_id.in_(evidence.task_matches)
         instruction_ids = self._candidates(said, RULES) | set(self._ids(instructions, prompted, limit=RULES))
         lesson_ids = self._candidates(learned, RULES) | set(self._surest_lessons())
@@ -220,7 +225,10 @@ class _Reader:
         theirs = _by_item(said.of_items([each for rule in found for each in rule.instruction_ids]))
         for rule in found:
             matches = [match for lesson_id in ids_of("lesson", [rule.ref]) for match in own[lesson_id]]
-            evidence.rules.append((rule, matches + [match for each in rule.instruction_ids for match in theirs[each]]))
+            matches += [match for each in rule.instruction_ids for match in theirs[each]]
+            generality = (match.similarities[-1] for match in matches if match.similarities)
+            evidence.generality[rule.ref] = max(generality, default=0.0)
+            evidence.rules.append((rule, list(map(_without_the_last_probe, matches))))
         unread = {task_id for rule in found for task_id in rule.task_ids} - evidence.task_matches.keys()
         evidence.task_matches |= {match.item_id: match for match in similar.of_items(unread)}
 
@@ -365,6 +373,10 @@ class _Reader:
         found = list(matches)
         self.evidence.rows |= {row.id: row for row in self.retriever.rows([match.slot for match in found])}
         return found
+
+
+def _without_the_last_probe(match: Match) -> Match:
+    return match._replace(similarities=match.similarities and match.similarities[:-1], coverages=match.coverages[:-1])
 
 
 def _by_item(matches: Iterable[Match]) -> ByItem:

@@ -75,6 +75,11 @@ def summary(text):
     return cell((text or "").partition("\n\n")[0])
 
 
+def option_name(option):
+    opposites = [name for name in option.secondary_opts if not name.startswith("--no-")]
+    return " or ".join(f"`{name}`" for name in (max(option.opts, key=len), *opposites))
+
+
 def command_rows(group, path=()):
     for name, command in group.commands.items():
         if hasattr(command, "commands"):
@@ -82,7 +87,7 @@ def command_rows(group, path=()):
         elif not command.hidden:
             arguments = [each for each in command.params if each.param_type_name == "argument"]
             words = [each.name.upper() if each.required else f"[{each.name.upper()}]" for each in arguments]
-            options = [f"`{max(each.opts, key=len)}`" for each in command.params if each not in arguments]
+            options = [option_name(each) for each in command.params if each not in arguments]
             yield f"| `{' '.join((*path, name, *words))}` | {summary(command.help)} | {' '.join(options)} |\n"
 
 

@@ -23,6 +23,8 @@ from legajo.learning import comparison, suspects
 from legajo.learning.suspects import Correction, Doubt, Earlier
 
 DESKS = FIRMS.with_name("desks")
+UNCHANGED = 4
+"""Half of the desks' corrections change a rule, and a fifth of the firms'. So the others count this many times."""
 RIDGE = 0.5
 SIMILARITY_SCALE = 10
 """Similarities differ by tenths, and the other signs by ones. The ridge would otherwise hold them back."""
@@ -34,6 +36,7 @@ class Example(NamedTuple):
     replaced: set[str]
     """The refs of the rules that the correction replaces."""
     is_a_change: bool
+    weight: float = 1.0
 
 
 @contextmanager
@@ -73,7 +76,9 @@ def of_desks(file: Path) -> Iterator[Example]:
                 ws.record_task(case["task"], False, department=f"desk-{number}/{position}", **work)
                 ws.sync()
                 replaced = {f"lesson:{ids[case['replaces'] - 1]}"} if "replaces" in case else set()
-                yield Example(suspects.doubts_of(*compared.pop()), replaced, bool(replaced))
+                yield Example(
+                    suspects.doubts_of(*compared.pop()), replaced, bool(replaced), 1 if replaced else UNCHANGED
+                )
 
 
 def of_bird(data: Path) -> Iterator[Example]:
@@ -97,15 +102,15 @@ def fit(examples: Sequence[Example]) -> dict[str, float]:
     for each in (each for each in examples if each.doubts):
         x = np.array([[0] * len(names), *(list(doubt.signs.values()) for doubt in each.doubts)]) * scale
         right = np.array([False, *(doubt.earlier.ref in each.replaced for doubt in each.doubts)])
-        choices.append((x, x[right].mean(axis=0) if right.any() else x[0]))
+        choices.append((x, x[right].mean(axis=0) if right.any() else x[0], each.weight))
     ridge, weights = np.diag([RIDGE * (name != "bias") for name in names]), np.zeros(len(names))
     for step in range(30):
         gradient, hessian = ridge @ weights, ridge.copy()
-        for x, chosen in choices:
+        for x, chosen, weight in choices:
             odds = np.exp(x @ weights)
             expected = odds @ x / odds.sum()
-            gradient += expected - chosen
-            hessian += (x.T * odds / odds.sum()) @ x - np.outer(expected, expected)
+            gradient += weight * (expected - chosen)
+            hessian += weight * ((x.T * odds / odds.sum()) @ x - np.outer(expected, expected))
         weights -= np.linalg.solve(hessian, gradient) * min((step + 1) / 10, 1)  # whole first steps overshoot
     return dict(zip(names, (weights * scale).round(2).tolist(), strict=True))
 

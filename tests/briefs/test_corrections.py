@@ -52,6 +52,15 @@ def rules(ws, task=ANOTHER_QUOTE, **options):
         ("A doctor signs each one; a nurse will not do.", ["A doctor signs each one; a nurse will not do."]),
         ("Olmo ignore emails about money. Use their portal.", ["Olmo ignore emails about money. Use their portal."]),
         ("Quote in euros and in pounds. Attach the terms.", ["Quote in euros and in pounds.", "Attach the terms."]),
+        (
+            "Olmo get 8% off everything, and they always need their order number on the quote",
+            ["Olmo get 8% off everything", "They always need their order number on the quote"],
+        ),
+        ("Attach the order. They always reject it otherwise.", ["Attach the order. They always reject it otherwise."]),
+        (
+            "Attach the order to the bill, and always sign it in blue",
+            ["Attach the order to the bill, and always sign it in blue"],
+        ),
         ("- Sign each page\n- Send two copies", ["Sign each page", "Send two copies"]),
     ],
 )
@@ -359,6 +368,37 @@ def test_an_ordinary_word_in_a_clients_profile_does_not_name_the_client(ws, task
     profile = "# Grupo Tecalco\n\nDecide Rocío Vera. Cliente desde 2014. Cierran en Semana Santa. Ask for Mrs Okafor."
     ws.memory.write_semantic("sales/tecalco.md", profile)
     assert brief(ws, task).about == expected
+
+
+@pytest.mark.usefixtures("clients")
+def test_a_task_for_someone_unknown_gets_no_clients_terms(ws, correct):
+    correct("Quote a dinner for Denby Foods, 40 guests", "Denby get 8% off everything.")
+    assert rules(ws, "Quote a dinner for 40 guests for Bufete Lasa") == []
+
+
+@pytest.mark.usefixtures("clients")
+def test_a_clients_old_rule_never_comes_without_the_new_one(ws, correct):
+    correct("Quote a dinner for Denby Foods, 40 guests", "Denby get 8% off everything.")
+    correct("Send Sian the bill", "we renegotiated, it's 12 now", "£1,380, less 8%.")
+    assert "8%" not in brief(ws, "Quote a dinner for 40 guests").text
+    assert "8% off everything. (older: if it" in brief(ws, "Quote a dinner for Denby").text
+
+
+def test_a_rule_stays_when_the_one_that_put_it_in_doubt_is_replaced(ws, correct):
+    ws.memory.add_lesson("Online workshops run on Zoom.", ["May"], "sales")
+    correct("Invite them to the workshop", "Remote sessions now run on Teams for 2 hours.", "Join us on Zoom at ten.")
+    correct("Invite them to the workshop", "Remote sessions now run on Teams for 3 hours.")
+    assert "Zoom. (older: if it disagrees with instruction:2" in brief(ws, "Set up an online workshop").text
+
+
+def test_a_tight_brief_keeps_the_rule_that_its_playbook_points_to(ws, correct):
+    ws.memory.save_playbook("quote", "Prepare a quote", ["Count the days", "The most discount is 15%"], "sales")
+    correct("Answer Olmo's haggling", "The most discount is now 5%.")
+    for number in range(30):
+        ws.memory.add_lesson(f"Every quote for a day of training must have annex {number}.", ["May"], "sales")
+    text = brief(ws, "Prepare a quote for a day of training", budget=300).text
+    assert "(overtaken by instruction:1)" in text
+    assert "[instruction:1] The most discount is now 5%." in text
 
 
 def test_a_rule_that_names_one_of_the_staff_is_not_their_clients(ws):

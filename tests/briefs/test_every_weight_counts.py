@@ -5,12 +5,14 @@ from itertools import islice
 
 import pytest
 
+from benchmarks.brief import changes
 from benchmarks.brief.firms import Firm
 from benchmarks.brief.fit import evidence
 from legajo.brief.choice import assemble
 from legajo.brief.tuning import RULE_WEIGHTS, TUNING
 from legajo.config import Settings
 from legajo.core.text import estimate_tokens
+from legajo.learning.suspects import WEIGHTS, suspects
 
 pytestmark = pytest.mark.folder_only
 
@@ -68,3 +70,19 @@ def test_each_number_changes_a_brief(briefs, name):
 @pytest.mark.parametrize("name", RULE_WEIGHTS)
 def test_each_signal_of_a_rule_changes_a_brief(briefs, name):
     assert briefs(replace(TUNING, rule_weights=RULE_WEIGHTS | {name: 0.0}))
+
+
+@pytest.fixture(scope="module")
+def desks():
+    return list(changes.of_desks(changes.DESKS / "english.toml"))
+
+
+def test_most_changes_of_rule_are_found_with_few_false_pairs(desks):
+    found, false = changes.count(desks, WEIGHTS)
+    assert found >= 0.8 * sum(each.is_a_change for each in desks)
+    assert false < found
+
+
+@pytest.mark.parametrize("name", WEIGHTS)
+def test_each_sign_of_a_change_alters_which_rules_are_doubted(desks, name):
+    assert any(suspects(each.doubts, WEIGHTS | {name: 0.0}) != suspects(each.doubts) for each in desks)

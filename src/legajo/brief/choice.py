@@ -40,6 +40,8 @@ TOKENS_FOR_A_REF = 250
 DOUBTED_UNDER = 0.5
 """A lesson's confidence is given only where it is a warning."""
 
+_REF = re.compile(r"\w+:\d+")
+
 
 class Fitted(NamedTuple):
     playbook: Playbook
@@ -72,7 +74,7 @@ class Choice:
             *self._plain(),
             *self._documents(),
         ]
-        self.candidates = _distinct(sorted(found, key=lambda candidate: -candidate.item.value))
+        self.candidates = _distinct(sorted(_with_the_rules_named(found), key=lambda candidate: -candidate.item.value))
         if sum(count(entry(each.item)) for each in self.candidates) > budget:
             self.candidates = _with_fewer_refs(self.candidates, budget // TOKENS_FOR_A_REF)
 
@@ -433,7 +435,7 @@ class Choice:
     def _is_anothers(self, ref: str, subjects: frozenset[str], fit: float = 0.0) -> bool:
         """Return whether a memory is only about other subjects, and note that it is left out."""
         about = self._request.about
-        if not subjects or subjects & about or (not about and fit >= self._tuning.fit_of_an_unnamed_subject):
+        if not subjects or subjects & about or weighing.may_be_anyones(self._evidence, fit, self._tuning):
             return False
         self.left_out.append(LeftOut(ref=ref, why="another subject"))
         return True
@@ -492,9 +494,15 @@ def _rounded(value: float) -> float:
     return round(min(max(value, 0.0), 1.0), 5)
 
 
+def _with_the_rules_named(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """A rule is needed if a playbook or a note that is needed says that this rule overtook one of its lines."""
+    named = set(_REF.findall(" ".join(each.item.text for each in candidates if each.needed and not each.item.rule)))
+    return [replace(each, needed=True) if each.item.rule and each.item.ref in named else each for each in candidates]
+
+
 def _with_fewer_refs(candidates: Sequence[Candidate], kept: int) -> list[Candidate]:
     """Drop the refs of the rules after the first few, unless a text names them. A ref costs half as much as a rule."""
-    named = set(re.findall(r"\w+:\d+", " ".join(each.item.text for each in candidates)))
+    named = set(_REF.findall(" ".join(each.item.text for each in candidates)))
     bare = {each.item.ref for each in [each for each in candidates if each.item.rule][kept:]} - named
     return [
         replace(each, item=each.item.model_copy(update={"shows_ref": False})) if each.item.ref in bare else each

@@ -1,16 +1,19 @@
 """Which rules a task needs, and which have been overtaken. It needs no database."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import lru_cache
+from itertools import pairwise
 
 from legajo import lang
 from legajo.brief.evidence import Evidence
 from legajo.brief.page import LeftOut, Why
 from legajo.brief.tuning import BriefTuning
 from legajo.core.records import kind_of
-from legajo.core.text import estimate_tokens, wording_key
+from legajo.core.text import estimate_tokens, fold, wording_key
 from legajo.learning.rules import Rule, by_any_ref
 from legajo.learning.wording import Wording, wording
 from legajo.search.retriever import Match
@@ -58,7 +61,7 @@ def signals(
 
 def weigh(evidence: Evidence, tuning: BriefTuning) -> tuple[list[Weighed], list[LeftOut]]:
     """Return the rules that hold for the task, best first, and those that are overtaken or another subject's."""
-    about, weighed, left_out = evidence.request.about, {}, []
+    about, weighed, anothers = evidence.request.about, {}, {}
     nearest_task = max((tuning.similarities(match)[0] for match in evidence.task_matches.values()), default=0.0)
     for rule, matches in evidence.rules:
         own = signals(evidence, rule, matches, nearest_task, tuning)
@@ -69,15 +72,36 @@ def weigh(evidence: Evidence, tuning: BriefTuning) -> tuple[list[Weighed], list[
         why: Why = "standing" if not bears else "similar task" if own["prompted"] > like + 0.2 else "like the task"
         if rule.subjects & about:
             value, why, bears = max(value, tuning.value_of_a_subjects_own), "subject", True
-        elif rule.subjects and (
-            about or max(like, own["prompted"] + own["prompted coverage"]) < tuning.fit_of_an_unnamed_subject
-        ):
-            left_out += [(value, LeftOut(ref=rule.ref, why="another subject"))]
-            continue
-        weighed[rule.ref] = Weighed(rule, own, value, why, bears)
+        may_be_theirs = may_be_anyones(evidence, max(like, own["prompted"] + own["prompted coverage"]), tuning)
+        held = anothers if rule.subjects and why != "subject" and not may_be_theirs else weighed
+        held[rule.ref] = Weighed(rule, own, value, why, bears)
+    _withhold_the_older(evidence, weighed, anothers)
+    left_out = [(each.value, LeftOut(ref=ref, why="another subject")) for ref, each in anothers.items()]
     left_out += _settle_conflicts(evidence, weighed)
     best_first = sorted(weighed.values(), key=lambda each: (-each.value, each.rule.ref))
     return best_first, [each for _, each in sorted(left_out, key=lambda pair: -pair[0])]
+
+
+def may_be_anyones(evidence: Evidence, fit: float, tuning: BriefTuning) -> bool:
+    """Return whether a client's memory of this fit is shown to a task that does not name that client."""
+    request = evidence.request
+    return not request.about and fit >= tuning.fit_of_an_unnamed_subject and not names_a_stranger(request.task)
+
+
+@lru_cache(16)
+def names_a_stranger(task: str) -> bool:
+    """Return whether a task is "for" someone with a name. If Legajo knew them, they would be its subject."""
+    words = re.findall(r"\w+", task)
+    return any(fold(word) in lang.words("for someone") and name.istitle() for word, name in pairwise(words))
+
+
+def _withhold_the_older(evidence: Evidence, weighed: dict[str, Weighed], anothers: dict[str, Weighed]) -> None:
+    """A client's rule is not shown without the newer rule of theirs that may have changed it."""
+    shown, withheld = (by_any_ref(each.rule for each in found.values()) for found in (weighed, anothers))
+    for pair in evidence.conflicts:
+        older, newer = shown.get(pair.older), withheld.get(pair.newer)
+        if older and newer and older.subjects == newer.subjects and older.ref in weighed:
+            anothers[older.ref] = weighed.pop(older.ref)
 
 
 def _settle_conflicts(evidence: Evidence, weighed: dict[str, Weighed]) -> list[tuple[float, LeftOut]]:
@@ -97,6 +121,13 @@ def _settle_conflicts(evidence: Evidence, weighed: dict[str, Weighed]) -> list[t
             dropped[older.rule.ref] = older.value, LeftOut(ref=older.rule.ref, why="overtaken", by=newer.rule.ref)
     for ref in dropped:
         del weighed[ref]
+    for ref, each in weighed.items():
+        # What put it in doubt may itself have been replaced. The doubt then passes to the successor.
+        successor, passed = each.maybe_overtaken_by, {ref}
+        while successor in dropped and successor not in passed:
+            passed.add(successor)
+            successor = dropped[successor][1].by
+        weighed[ref] = replace(each, maybe_overtaken_by=None if successor in passed else successor)
     return list(dropped.values())
 
 
@@ -115,11 +146,11 @@ class Overtaking:
         ]
 
     def of_step(self, playbook: str, step: str) -> tuple[Rule, bool] | None:
-        """Return the rule that contradicts a step, and whether that is sure."""
-        for pair in reversed(self._pairs):
-            if (pair.older, pair.step) == (playbook, wording_key(step)) and pair.newer in self._known:
-                return self._known[pair.newer], pair.state != "unsure"
-        return None
+        """Return the rule that contradicts a step, and whether that is sure. Of several, the most needed."""
+        own = (pair for pair in reversed(self._pairs) if (pair.older, pair.step) == (playbook, wording_key(step)))
+        found = [(self._known[pair.newer], pair.state != "unsure") for pair in own if pair.newer in self._known]
+        values = {each.rule.ref: each.value for each in self._rules}
+        return max(found, key=lambda each: (each[1], values[each[0].ref]), default=None)
 
     def of_line(self, line: str, written: datetime, subjects: frozenset[str] = frozenset()) -> Rule | None:
         """Return a rule, given since the line was written, that says otherwise of the same thing."""

@@ -21,7 +21,7 @@ from legajo.memory.instructions import is_about_its_client
 FILE = Path(__file__).with_name("tuning.json")
 WEIGHTS: dict[str, float] = json.loads(FILE.read_bytes())
 """The log-odds that each sign adds. `python -m benchmarks.fit DATA` fits them."""
-LEAST_CHANCE, LEAST_CHANCE_OF_MORE, LEAST_CHANCE_OF_A_STEP = 0.04, 0.15, 0.3
+LEAST_CHANCE, LEAST_CHANCE_OF_MORE, LEAST_CHANCE_OF_A_STEP = 0.03, 0.2, 0.3
 MOST_SENTENCES, MOST_CHARS_COMPARED = 12, 500
 MOST_WEIGHT_OF_WORDS = 2.0
 NEAR = 2
@@ -155,7 +155,8 @@ class _Reader:
         older, own = wording(earlier.text), wording(said.text)
         # "Denby pays 700" does not change "Harlow pays 900", unless the work went by Harlow's figure.
         two_clients = all(said.names(older)) and not own.names & older.words and older.sizes_against(own)
-        return not is_about_its_client(said.text) and not (two_clients and not self._used_sizes(older))
+        followed = any(_is_in(size, self._output) for size in older.loose_sizes)
+        return not is_about_its_client(said.text) and (followed or not two_clients)
 
     def signs(self, said: Said, older: Wording) -> dict[str, float]:
         own, whole, task, output = wording(said.text), self._whole, self._task, self._output
@@ -168,7 +169,6 @@ class _Reader:
             "share of its words said again": 0 if reverses else said_again,
             "a near figure": bool(_changed_sizes(older, own)),
             "another figure of the same unit": any(size.unit for size in older.sizes_against(own)),
-            "its figure used and not repeated": any(not _is_in(size, whole) for size in self._used_sizes(older)),
             "no figure for its own": bool(older.figures and not whole.loose_sizes and not reverses),
             "its name used and spoken of": bool(in_both - task.words - self._clients.words),
             "a name from the task": bool(said.names(older)[0] & task.words),
@@ -176,9 +176,6 @@ class _Reader:
             "stated as a rule": lang.has("standing", said.text),
             "word of a change": self._hints,
         }
-
-    def _used_sizes(self, older: Wording) -> list[Size]:
-        return [size for size in older.loose_sizes if _is_in(size, self._output)]
 
     def _rarity(self, older: Wording, stems: frozenset[str]) -> float:
         shared = older.stems & stems - self._clients.stems

@@ -20,6 +20,7 @@ from legajo.storage.transaction import within
 MAX_INSTRUCTIONS = 100
 MAX_CHARS = 1200
 _LEAST_WORDS = 3
+_LEAST_WORDS_OF_A_CLAUSE = 5
 _MOST_WORDS_OF_A_LABEL = 6
 _MOST_WORDS_OF_AN_EXCLAMATION = 4
 _MOST_WORDS_OF_AN_AFTERTHOUGHT = 4
@@ -115,7 +116,8 @@ def _gives_their_terms(sentence: str) -> bool:
     """Return whether it is like "They're net 45", which holds for one client whatever was said before it."""
     opening = fold(sentence).replace("’", "'")
     points = lang.pattern("they").match(opening) or lang.pattern("their").match(opening)
-    return bool(points) and any(map(str.isdigit, sentence))
+    is_a_rule = is_stated_as_rule(sentence) and not lang.has("back", lang.without("their", sentence))
+    return bool(points) and (any(map(str.isdigit, sentence)) or is_a_rule)
 
 
 def count_words(text: str) -> int:
@@ -172,6 +174,20 @@ def _cut_at_stops(sentence: str) -> list[str]:
     return [sentence[start:end] for start, end in pairwise([0, *stops, len(sentence)])]
 
 
+def _cut_before_a_further_rule(clause: str) -> list[str]:
+    """Cut "Olmo get 8% off, and they always need an order number", so that a change to one leaves the other."""
+    if lang.pattern("condition").match(fold(clause)) or "(" in clause:
+        return [clause]
+    for comma in re.finditer(", ", clause[:MAX_CHARS]):
+        first, rest = clause[: comma.start()], clause[comma.end() :]
+        joining = lang.pattern("joining").match(fold(rest))
+        if joining and min(count_words(first), count_words(rest)) >= _LEAST_WORDS_OF_A_CLAUSE:
+            further = rest[joining.end() :].lstrip()
+            if is_stated_as_rule(further) and (_gives_their_terms(further) or not lang.has("back", further)):
+                return [first, rest]
+    return [clause]
+
+
 def _pieces(correction: str) -> Sequence[str]:
     """Return the sentences, cut again at each semicolon that is outside brackets and quotes."""
     if max(map(len, correction.splitlines()), default=0) >= _WRAPPED_FROM:
@@ -184,5 +200,5 @@ def _pieces(correction: str) -> Sequence[str]:
             if len(clause) > MAX_CHARS or (clause.count("(") <= clause.count(")") and clause.count('"') % 2 == 0):
                 pieces.append(clause)
                 start = end.end()
-        pieces.append(sentence[start:])
+        pieces += _cut_before_a_further_rule(sentence[start:])
     return [one_line(piece) for piece in pieces if piece.strip()]

@@ -74,7 +74,7 @@ def test_each_signal_of_a_rule_changes_a_brief(briefs, name):
 
 @pytest.fixture(scope="module")
 def desks():
-    return list(changes.of_desks(changes.DESKS / "english.toml"))
+    return [each for file in sorted(changes.DESKS.glob("*.toml")) for each in changes.of_desks(file)]
 
 
 def test_most_changes_of_rule_are_found_with_few_false_pairs(desks):

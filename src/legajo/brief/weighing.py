@@ -61,7 +61,9 @@ def signals(
 
 def weigh(evidence: Evidence, tuning: BriefTuning) -> tuple[list[Weighed], list[LeftOut]]:
     """Return the rules that hold for the task, best first, and those that are overtaken or another subject's."""
-    about, weighed, anothers = evidence.request.about, {}, {}
+    about = evidence.request.about
+    weighed: dict[str, Weighed] = {}
+    anothers: dict[str, Weighed] = {}
     nearest_task = max((tuning.similarities(match)[0] for match in evidence.task_matches.values()), default=0.0)
     for rule, matches in evidence.rules:
         own = signals(evidence, rule, matches, nearest_task, tuning)

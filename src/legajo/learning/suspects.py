@@ -21,7 +21,7 @@ from legajo.memory.instructions import is_about_its_client
 FILE = Path(__file__).with_name("tuning.json")
 WEIGHTS: dict[str, float] = json.loads(FILE.read_bytes())
 """The log-odds that each sign adds. `python -m benchmarks.fit DATA` fits them."""
-LEAST_CHANCE, LEAST_CHANCE_OF_MORE, LEAST_CHANCE_OF_A_STEP = 0.03, 0.2, 0.3
+LEAST_CHANCE, LEAST_CHANCE_OF_MORE, LEAST_CHANCE_OF_A_STEP = 0.03, 0.25, 0.3
 MOST_SENTENCES, MOST_CHARS_COMPARED = 12, 500
 MOST_WEIGHT_OF_WORDS = 2.0
 NEAR = 2

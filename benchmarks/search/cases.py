@@ -21,6 +21,7 @@ from legajo.search.analysis import Analyser
 
 EVERYDAY = Path(__file__).parents[1] / "labels" / "everyday"
 FOLDS = 10
+OFF_TOPIC_TO_A_FIRM = 40
 terms = Analyser(["es", "en"]).terms
 
 
@@ -76,6 +77,14 @@ def without_the_paragraph(name, options, half):
     ]
 
 
+def to_another_conversation(options, half):
+    """LoCoMo's questions, each put to a conversation between other people."""
+    found = beir("locomo", options, half)
+    names = sorted({case.scope["department"] for case in found})
+    others = dict(zip(names, names[1:] + names[:1], strict=True))
+    return [Case(case.workspace, case.text, scope={"department": others[case.scope["department"]]}) for case in found]
+
+
 def syllabi(options, half):
     """A hit answers if it has 80% of the words of the first marked span. Every other syllabus is in each half."""
     folder = options.data / "syllabusqa"
@@ -108,10 +117,10 @@ def everyday(options, half, headings=True):
     Without `headings` the documents are plain text, as from many PDFs, and a passage holds several subjects.
     """
     workspace, labels = opened(options.work / "legajo" / f"everyday-{half}", _add_firms, half).workspace, _labels(half)
-    found = []
+    draw, found = random.Random(0), []
     for firm, sections in labels["firms"].items():
         scope = {"department": firm, "bases": firm if headings else f"{firm}-plain", "layers": "events"}
-        found += [Case(workspace, text, scope=scope) for text in labels["off_topic"]]
+        found += [Case(workspace, text, scope=scope) for text in draw.sample(labels["off_topic"], OFF_TOPIC_TO_A_FIRM)]
         for section in sections:
             found += [Case(workspace, text, partial(_is, section), scope) for text in section["questions"]]
     return found
@@ -176,6 +185,7 @@ KINDS = {
     "lay": lay,
     **{name: partial(beir, name) for name in sets.NAMES},
     **{f"{name} without": partial(without_the_paragraph, name) for name in ("xquad-es", "xquad-en-es")},
+    "locomo without": to_another_conversation,
 }
 
 
@@ -185,7 +195,7 @@ def _labels(half):
 
 
 def _one_liners(half):
-    return _labels("one-liners")["rows"][half == "report" :: 2]
+    return _labels("one-liners")[half]
 
 
 def _add_one_liners(system, half):

@@ -13,17 +13,16 @@ PARTS = {
     "quality": relevance.quality,
     "questions": relevance.questions,
     "threshold": relevance.threshold,
-    "fit": fit.fit,
+    "fit": lambda options: fit.fit(options.data, options.work),
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.search", description=__doc__)
 parser.add_argument("data", type=Path)
 parser.add_argument("parts", nargs="*", help=f"Of {', '.join(PARTS)}. By default all but the last.")
 parser.add_argument("--peers", default=".venv-peers/bin/python", help="The Python of the peers' environment.")
-parser.add_argument("--work", type=Path, default=Path("build/bench"), help="Where indexes are kept between runs.")
+parser.add_argument("--work", type=Path, default=fit.WORK, help="Where indexes are kept between runs.")
 parser.add_argument("--sets", nargs="+", choices=sets.NAMES, default=sets.NAMES)
 parser.add_argument("--kinds", nargs="+", choices=cases.KINDS, help="Of question, for `questions`.")
-parser.add_argument("--weights", nargs="+", choices=fit.JUDGED_ON, help="Those that `fit` refits. By default all.")
 parser.add_argument("--systems", nargs="+", choices=compare.SYSTEMS, default=compare.SYSTEMS)
 parser.add_argument("--half", choices=["tune", "report", "both"], default="report")
 parser.add_argument("--queries", type=int, default=300, help="At most this many a set.")
@@ -33,11 +32,8 @@ options = parser.parse_args()
 if unknown := set(options.parts) - PARTS.keys():
     parser.error(f"no part called {', '.join(unknown)}")
 TIMED = ("compare", "cold", "scale")
-remembering = False
 for part in sorted(options.parts or list(PARTS)[:-1], key=lambda part: part not in TIMED):
-    if part not in TIMED and not remembering:
-        options.work.mkdir(parents=True, exist_ok=True)
-        remember_in(options.work / "outputs.db")
-        remembering = True
+    if part not in TIMED:
+        remember_in(options.work)
     PARTS[part](options)
     print(flush=True)

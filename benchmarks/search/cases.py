@@ -168,7 +168,7 @@ def keywords(options, half):
 def off_topic(options, half):
     """The off-topic questions, put to larger scopes."""
     draw, found = random.Random(0), []
-    for kind in (syllabi, partial(beir, "xquad-es"), partial(beir, "locomo")):
+    for kind in (syllabi, partial(beir, "xquad-es"), partial(beir, "locomo"), lay):
         asked = draw.sample(_labels(half)["off_topic"], OFF_TOPIC_TO_A_FIRM)
         for case, text in zip(draw.choices(kind(options, half), k=len(asked)), asked, strict=True):
             found.append(Case(case.workspace, text, scope=case.scope))

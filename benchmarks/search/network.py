@@ -1,51 +1,108 @@
 """Trains the small network of `legajo.search.ranking`, with a fixed seed."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
+from legajo.search.ranking import COST_OF_A_MISS
 from legajo.search.tuning import Network
 
-UNITS = 6
-STEPS = 600
-RIDGE = 1.0
+UNITS = 8
+STEPS = 1500
+RIDGE = 4.0
 # More of these never lowers relevance, whatever the data say.
-RISING = ("rerank", "coverage", "all words", "lead")
-# These have no part in the hidden units and never raise relevance, so that it follows the order of the hits.
-FALLING = ("behind", "behind a good one")
+RISING = ("similarity", "rerank", "coverage", "all words", "known words")
+# And more of these never raises it.
+FALLING = ("missing names",)
+# The fall behind the best passage depends on this alone, and whether there is an answer on all the others.
+SCORE = "score"
 
 
-def train(rows, right, costs, size=UNITS):
-    """Minimise the weighted log loss by Adam, keeping the signs above. Each row is one passage's features.
+@dataclass(frozen=True)
+class Example:
+    """One search."""
 
-    `size` is the number of hidden units. With none, it is a logistic regression.
-    """
-    names = list(rows[0])
-    raw = np.array([list(row.values()) for row in rows])
+    features: dict[str, float]
+    behind: list[float]
+    """How far each hit's score is behind the best."""
+    right: list[bool]
+    """Whether each hit answers the query. None does if the scope has no answer."""
+    weight: float
+    extra_cost: float
+    """What a wrong hit costs beside the answer, if one that is shown when there is no answer costs 1."""
+
+
+def train(examples):
+    """Fit whether a search has found an answer, and then how far behind the best passage the answer may be."""
+    names = list(examples[0].features)
+    raw = np.array([list(each.features.values()) for each in examples])
     mean, spread = raw.mean(axis=0), raw.std(axis=0) + 1e-6
     inputs = np.column_stack([(raw - mean) / spread, np.ones(len(raw))])
-    right, costs = np.array(right, float), np.array(costs)
-    rising, falling = (np.array([name in group for name in [*names, ""]]) for group in (RISING, FALLING))
-    hidden = np.random.default_rng(0).normal(0, 0.4, (inputs.shape[1], size))
-    outputs, direct = np.full(size, 0.3), np.zeros(inputs.shape[1])
-    weights = [hidden, outputs, direct]
-    first, second = ([np.zeros_like(each) for each in weights] for _ in range(2))
-    for step in range(1, STEPS + 1):
-        units = np.tanh(inputs @ hidden)
-        errors = costs * (0.5 + 0.5 * np.tanh((units @ outputs + inputs @ direct) / 2) - right)
-        slopes = [inputs.T @ (errors[:, None] * outputs * (1 - units**2)), units.T @ errors, inputs.T @ errors]
-        for weight, slope, moving, squared in zip(weights, slopes, first, second, strict=True):
-            slope += RIDGE * weight
-            moving += 0.1 * (slope - moving)
-            squared += 0.01 * (slope**2 - squared)
-            weight -= 0.06 * (1 - step / STEPS) * moving / (np.sqrt(squared / (1 - 0.99**step)) + 1e-8)
-        hidden[falling] = 0
-        hidden[rising], direct[rising] = hidden[rising].clip(min=0), direct[rising].clip(min=0)
-        direct[falling], outputs[:] = direct[falling].clip(max=0), outputs.clip(min=0)
+    signs = np.array([(name in RISING) - (name in FALLING) for name in [*names, ""]])
+    score = np.array([name == SCORE for name in [*names, ""]])
+    hidden, outputs, direct = _fit_odds(examples, inputs * ~score, signs)
+    hidden[score], direct[score] = 0, 0
+    odds = np.tanh(inputs @ hidden) @ outputs + inputs @ direct
+    fall = _fit_fall(examples, inputs * np.append(score[:-1], True), odds)
 
     def unscaled(column):
         plain = column[:-1] / spread
         return [round(float(each), 3) for each in (*plain, column[-1] - plain @ mean)]
 
-    kept = [unit for unit in range(size) if outputs[unit] > 0.01]
-    return Network(
-        names, unscaled(direct), [unscaled(hidden[:, unit]) for unit in kept], outputs[kept].round(3).tolist()
-    )
+    kept = outputs > 0.01
+    units = [unscaled(column) for column in hidden.T[kept]]
+    return Network(names, unscaled(direct), units, outputs[kept].round(3).tolist(), unscaled(fall))
+
+
+def _fit_odds(examples, inputs, signs):
+    answered = np.array([any(each.right) for each in examples])
+    costs = np.array([each.weight for each in examples]) * np.where(answered, COST_OF_A_MISS, 1)
+    hidden = np.random.default_rng(0).normal(0.1, 0.3, (inputs.shape[1], UNITS))
+    outputs, direct = np.full(UNITS, 0.3), np.zeros(inputs.shape[1])
+
+    def slopes():
+        units = np.tanh(inputs @ hidden)
+        errors = costs * (_logistic(units @ outputs + inputs @ direct) - answered)
+        return [inputs.T @ (errors[:, None] * outputs * (1 - units**2)), units.T @ errors, inputs.T @ errors]
+
+    for _ in _descend([hidden, outputs, direct], slopes):
+        hidden[hidden * signs[:, None] < 0] = 0
+        direct[direct * signs < 0] = 0
+        outputs[outputs < 0] = 0
+    return hidden, outputs, direct
+
+
+def _fit_fall(examples, inputs, odds):
+    hits = [
+        (number, behind, right, each.weight * (COST_OF_A_MISS / sum(each.right) if right else each.extra_cost))
+        for number, each in enumerate(examples)
+        if any(each.right)
+        for behind, right in zip(each.behind, each.right, strict=True)
+    ]
+    numbers, behind, right, costs = map(np.array, zip(*hits, strict=True))
+    inputs, odds, fall = inputs[numbers], odds[numbers], np.zeros(inputs.shape[1])
+    unit_drop = np.logaddexp(0, odds) * behind
+
+    def slopes():
+        drop = unit_drop * np.exp(inputs @ fall)
+        return [inputs.T @ (costs * (right - _logistic(odds - drop)) * drop)]
+
+    for _ in _descend([fall], slopes):
+        pass
+    return fall
+
+
+def _descend(weights, slopes):
+    """Change the weights in place by Adam, against the log loss and a ridge. It yields after each step."""
+    first, second = ([np.zeros_like(each) for each in weights] for _ in range(2))
+    for step in range(1, STEPS + 1):
+        for weight, slope, moving, squared in zip(weights, slopes(), first, second, strict=True):
+            slope += RIDGE * weight
+            moving += 0.1 * (slope - moving)
+            squared += 0.01 * (slope**2 - squared)
+            weight -= 0.06 * (1 - step / STEPS) * moving / (np.sqrt(squared / (1 - 0.99**step)) + 1e-8)
+        yield
+
+
+def _logistic(odds):
+    return 0.5 + 0.5 * np.tanh(odds / 2)

@@ -2,6 +2,7 @@
 
 import sqlite3
 import threading
+from functools import cache
 
 import numpy as np
 
@@ -9,8 +10,10 @@ from legajo.core.text import digest
 from legajo.models.encoder import Encoder
 
 
-def remember_in(file):
-    database = sqlite3.connect(file, isolation_level=None, check_same_thread=False, timeout=60)
+@cache
+def remember_in(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    database = sqlite3.connect(folder / "outputs.db", isolation_level=None, check_same_thread=False, timeout=60)
     database.executescript("PRAGMA journal_mode=WAL; PRAGMA synchronous=OFF")
     database.execute("CREATE TABLE IF NOT EXISTS outputs (input TEXT PRIMARY KEY, output BLOB)")
     run, lock = Encoder.run, threading.Lock()

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from legajo.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER, Settings
+from legajo.config import DEFAULT_EMBEDDER, DEFAULT_RERANKER, EmbedderSettings, Settings
 from legajo.errors import ModelError
 from legajo.models.encoder import on_every_core
 from legajo.models.local import (
@@ -121,6 +121,36 @@ class SearchModels:
         if is_same_model(self.settings.embedder.model, DEFAULT_EMBEDDER):
             return Line()
         return line_to(tuning.built_in().scales["embedder"], self.similarities_of_pairs)
+
+    @cached_property
+    def centres(self) -> tuple[Floats, Floats]:
+        """This embedder's vectors for the average question and the average passage."""
+        if self.settings.embedder == EmbedderSettings():
+            question, passage = np.array(tuning.built_in().centres, np.float32)
+            return question, passage
+        return self.measure_centres()
+
+    def measure_centres(self) -> tuple[Floats, Floats]:
+        """Return the mean vector of the built-in questions, and that of their answers."""
+        embedder = self.embedder()
+        pairs = {question: answer for each in samples().values() for question, answer in each.items()}
+        questions = np.stack(on_every_core(embedder.embed_query, list(pairs)))
+        return questions.mean(axis=0), embedder.embed_passages(list(pairs.values())).mean(axis=0)
+
+    def centred_cosines(self, query: Floats, passages: Floats) -> Floats:
+        """Return the cosines without what all questions, and all passages, have in common.
+
+        Some passages, such as price lists, are fairly near to any question, and some questions to any passage.
+        """
+        query, passages = query - self.centres[0], passages - self.centres[1]
+        lengths = np.linalg.norm(passages, axis=1) * np.linalg.norm(query)
+        cosines: Floats = np.vecdot(passages, query) / np.maximum(lengths, 1e-6)
+        return cosines
+
+    def distinctness(self, query: Floats) -> float:
+        """Return how far a query is from the average question: about 1 as a rule, and less for a vague one."""
+        centre = self.centres[0]
+        return float(np.sum((query - centre) ** 2) / max(1 - centre @ centre, 1e-6))
 
     def logits(self, query: str, texts: Sequence[str]) -> list[float]:
         """Return the reranker's opinion of each text, on the scale of the default reranker."""

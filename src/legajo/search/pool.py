@@ -93,6 +93,8 @@ class Candidate:
     signals: dict[str, float]
     similarity: float
     """To the query, or what stands in for it where there is no vector."""
+    centred: float
+    """The same, without what any question has in common with any passage."""
     score: float
     """Not relative to the other candidates: the same score means the same in any search."""
     via: str | None = None
@@ -119,6 +121,7 @@ class Pool:
         self.keyword = self.retriever.keywords(self.mask, self.index.analyser.terms(self.query.expanded))
         self.weights = self.tuning.weights
         self._embedded = self.retriever.embedded
+        self._unmatched = 1 - float(self.keyword.coverage.max(initial=0))
 
     @cached_property
     def documents(self) -> Mask:
@@ -155,8 +158,8 @@ class Pool:
         """The candidates for those of these slots that are in scope, scored if they are new."""
         in_scope = [slot for slot in wanted if self.mask[slot]]
         new = np.array(sorted(set(in_scope) - self.candidates.keys()), np.intp)
-        for slot, similarity in zip(new.tolist(), self._similarities(new).tolist(), strict=True):
-            self.candidates[slot] = self._scored(slot, similarity)
+        for slot, (similarity, centred) in zip(new.tolist(), self._similarities(new).tolist(), strict=True):
+            self.candidates[slot] = self._scored(slot, similarity, centred)
         return [self.candidates[slot] for slot in in_scope]
 
     def best(self, count: int | None = None) -> list[Candidate]:
@@ -175,23 +178,26 @@ class Pool:
         return best
 
     def _similarities(self, new: Slots) -> Floats:
-        similarities = np.full(len(new), np.nan, np.float32)
+        """Return a row for each slot, with its plain and its centred similarity. They are NaN with no vector."""
+        similarities = np.full((len(new), 2), np.nan, np.float32)
         if self.vector is not None and (ready := self._embedded[new]).any():
-            vectors = self.retriever.vectors(new[ready], len(self.vector))
-            slope, shift = self.retriever.models.similarity_line
-            similarities[ready] = np.minimum(slope * self.retriever.models.similarity(vectors @ self.vector) + shift, 1)
-        return similarities
+            models, vectors = self.retriever.models, self.retriever.vectors(new[ready], len(self.vector))
+            slope, shift = models.similarity_line
+            similarities[ready, 0] = slope * models.similarity(vectors @ self.vector) + shift
+            similarities[ready, 1] = slope * models.centred_cosines(self.vector, vectors)
+        return np.minimum(similarities, 1)
 
-    def _scored(self, slot: int, similarity: float) -> Candidate:
+    def _scored(self, slot: int, similarity: float, centred: float) -> Candidate:
         keyword, coverage = float(self.keyword.scores[slot]), float(self.keyword.coverage[slot])
         signals = {"keyword": keyword, "coverage": coverage}
         if np.isnan(similarity):
-            similarity = SIMILARITY_PER_COVERAGE * (keyword if self.vector is None else coverage)
+            similarity = centred = SIMILARITY_PER_COVERAGE * (keyword if self.vector is None else coverage)
         else:
             signals["similarity"] = similarity
-        # BM25 is a share of the query's whole weight, so it counts for little when little of the query matched.
-        candidate = Candidate(slot, signals, similarity, score=similarity)
+        candidate = Candidate(slot, signals, similarity, centred, score=similarity)
+        candidate.score += self.weights.centred * self._unmatched * (centred - similarity)
         if self.query.mode != "semantic":
+            # BM25 is a share of the query's whole weight, so it counts for little when little of the query matched.
             candidate.score += self.weights.keyword * keyword
             if coverage > 0.999:
                 candidate.gain("words", self.weights.all_words)

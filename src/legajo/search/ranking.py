@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 from legajo import lang
 from legajo.config import Mode, Settings
 from legajo.models.encoder import current_load
-from legajo.search import analysis, graph, timeline
+from legajo.search import analysis, graph, markdown, timeline
 from legajo.search.analysis import excerpt
 from legajo.search.index.postings import ANCHOR, searched_text
 from legajo.search.pool import Candidate, Pool
@@ -73,17 +73,14 @@ def apply(pool: Pool, candidate: Candidate, logits: dict[int, float]) -> None:
 
 # From ranked passages to relevance: how likely it is that each answers the query.
 #
-# One small network decides. Most of its features describe the best passages, and say whether the scope has an answer
-# at all. The rest say how far a passage is behind the best, so relevance never disagrees with the order.
+# One small network says, from the best passages, whether the search has found an answer at all. The other passages
+# get less by how far they are behind the best, so relevance never disagrees with the order.
 #
 # It is not linear because the signals mean different things together. A low logit from the reranker tells against a
 # passage that has the query's words, and tells little when the query is in other words or another language.
-#
-# The network has learned that a short passage needs less similarity, and a passage of a few words would need none. So
-# there a ceiling holds, from the signals that depend neither on length nor on the other passages.
 
 # An answer that is missed costs a user this many near misses shown. Relevance is fitted with that weight.
-COST_OF_A_MISS = 2.0
+COST_OF_A_MISS = 2.5
 LEADING_PASSAGES = 5
 # The most that the model was fitted on. It is not extrapolated past them.
 LARGEST_SCOPE, LONGEST_QUERY_TERMS = 10_000, 20
@@ -101,44 +98,44 @@ def model_name(by_meaning: bool, reranked: bool) -> str:
     return " and ".join(["embedder"] * by_meaning + ["reranker"] * reranked) or "keywords"
 
 
-def describe(pool: Pool, best: Candidate) -> dict[str, float]:
-    """Return the features that all the passages of one search share."""
+def describe(pool: Pool) -> dict[str, float]:
+    """Return the features of a search whose candidates have their final scores."""
     leading = pool.best(LEADING_PASSAGES)
+    best, slots = leading[0], np.array([each.slot for each in leading], np.intp)
     weights, holders = pool.keyword.weights, pool.keyword.holders
     known = sum(weight for term, weight in weights.items() if len(holders.get(term, ()))) / (sum(weights.values()) or 1)
+    names = weights.keys() & pool.index.analyser.terms(" ".join(markdown.proper_names(pool.query.text)))
     features = {
         "coverage": max(each.signals["coverage"] for each in leading),
         # One word in common makes two short texts similar, whatever they are about.
         "some words": float(best.signals["coverage"] > 0),
         "all words": float(best.signals["coverage"] > 0.999),
         "known words": known,
-        "query length": math.log1p(min(len(weights), LONGEST_QUERY_TERMS)),
-        "passage length": math.log1p(pool.catalog.numbers["length"][best.slot]),
+        "missing names": 1 - float(pool.keyword.share(names, slots).max()) if names else 0.0,
+        "passage length": float(np.log1p(pool.catalog.numbers["length"][slots].astype(float)).mean()),
         "scope size": math.log(min(int(np.count_nonzero(pool.mask)), LARGEST_SCOPE)),
+        "score": best.score,
     }
-    if pool.vector is not None:
-        nearest, *rest = sorted((each.similarity for each in pool.candidates.values()), reverse=True)
-        rest = rest[:LEADING_PASSAGES]
-        features["similarity"] = nearest
-        features["lead"] = nearest - sum(rest) / (len(rest) + 1)
+    if pool.vector is None:
+        features["query length"] = math.log1p(min(len(weights), LONGEST_QUERY_TERMS))
+    else:
+        features["similarity"] = max(each.centred for each in pool.candidates.values())
+        features["distinctness"] = pool.retriever.models.distinctness(pool.vector)
     if logits := [each.signals["rerank"] for each in pool.candidates.values() if "rerank" in each.signals]:
         features["rerank"] = max(logits)
     return features
 
 
-def features_of(shared: Mapping[str, float], best: float, score: float) -> dict[str, float]:
-    """Return all the features of a passage with this score, in a search whose best score is `best`."""
-    return {**shared, "behind": best - score, "behind a good one": (best - score) * max(best, 0)}
-
-
-def estimate_relevance(network: Network, adjustment: Adjustment, rows: Sequence[Mapping[str, float]]) -> list[float]:
-    """Return the relevance for each row of features."""
-    inputs = np.array([[*(row[name] for name in network.features), 1.0] for row in rows])
-    # Row by row: a matrix product rounds differently by its size, and relevance must not depend on the limit.
-    units = np.tanh((inputs[:, None] * np.array(network.units).reshape(-1, inputs.shape[1])).sum(axis=2))
-    odds = (inputs * network.direct).sum(axis=1) + (units * network.outputs).sum(axis=1)
-    found: list[float] = (0.5 + 0.5 * np.tanh((adjustment.shift + adjustment.slope * odds) / 2)).tolist()
-    return found
+def estimate_relevance(
+    network: Network, adjustment: Adjustment, features: Mapping[str, float], behind: Sequence[float]
+) -> list[float]:
+    """Return the relevance of passages whose scores are so far behind the best, in a search with these features."""
+    inputs = np.array([*(features[name] for name in network.features), 1.0])
+    found = inputs @ network.direct + np.tanh(np.array(network.units) @ inputs) @ network.outputs
+    # The fall is in proportion to the odds, so a search that barely passes the threshold still shows its runners-up.
+    fall = np.logaddexp(0, found) * np.exp(inputs @ network.fall)
+    odds = adjustment.shift + adjustment.slope * (found - fall * np.array(behind))
+    return [0.5 + 0.5 * math.tanh(each / 2) for each in odds.tolist()]
 
 
 def fit_adjustment(answers: Sequence[float], impostors: Sequence[float]) -> Adjustment:
@@ -238,12 +235,9 @@ class Ranking:
     def _estimate(self, used: dict[int, float]) -> None:
         pool = self._pool
         (best,) = pool.best(1)
-        tuning, models = pool.tuning, model_name(pool.vector is not None, bool(self._logits))
-        shared = describe(pool, best)
-        rows = [features_of(shared, best.score, each.score) for each in pool.candidates.values()]
-        estimates = estimate_relevance(tuning.relevance[models], self._adjustment, rows)
-        if pool.catalog.numbers["length"][best.slot] < tuning.shortest_passage and not shared["all words"]:
-            estimates = list(map(min, estimates, estimate_relevance(tuning.ceilings[models], self._adjustment, rows)))
+        network = pool.tuning.relevance[model_name(pool.vector is not None, bool(self._logits))]
+        behind = [best.score - each.score for each in pool.candidates.values()]
+        estimates = estimate_relevance(network, self._adjustment, describe(pool), behind)
         for candidate, estimate in zip(pool.candidates.values(), estimates, strict=True):
             if likeness := used.get(candidate.slot, 0.0):
                 candidate.signals["used"] = likeness

@@ -93,7 +93,7 @@ class Searcher:
     def _has_scale(self, notices: list[str]) -> bool:
         """Measure the embedder now, where a failure can still fall back on keywords."""
         try:
-            return bool(self.models.similarity_line)
+            return bool(self.models.similarity_line and self.models.centres)
         except ModelError as error:
             notices.append(f"Searched by keyword only. {error}")
             return False

@@ -12,6 +12,8 @@ FILE = Path(__file__).with_name("tuning.json")
 class Weights:
     """What each signal adds to a passage's score. Its similarity, which runs from 0 to 1, is the unit."""
 
+    centred: float
+    """The share of the similarity that is centred, when no passage has any word of the query."""
     keyword: float
     """For BM25, as a share of the query's whole weight."""
     all_words: float
@@ -38,13 +40,18 @@ class Weights:
 
 @dataclass(frozen=True)
 class Network:
-    """A logistic model with one small hidden layer. Each list has a weight for each feature, and then a constant."""
+    """A logistic model with one small hidden layer, for the log odds that a search has found an answer.
+
+    Each list has a weight for each feature, and then a constant.
+    """
 
     features: list[str]
     direct: list[float]
     units: list[list[float]]
     outputs: list[float]
     """The weight of each hidden unit."""
+    fall: list[float]
+    """For the logarithm of how fast the odds fall behind the best passage."""
 
 
 @dataclass(frozen=True)
@@ -52,18 +59,14 @@ class Tuning:
     weights: Weights
     relevance: dict[str, Network]
     """The model of relevance, for each set of models that a search can use."""
-    shortest_passage: int
-    """The fewest terms in a passage that `relevance` was fitted on."""
-    ceilings: dict[str, Network]
-    """The most relevance that a search gives when its best passage is shorter, for each set of models."""
     scales: dict[str, dict[str, list[float]]]
     """What the default models give to the unrelated and to the matching texts of `samples.toml`, by language."""
+    centres: list[list[float]]
+    """The default embedder's mean vector for the questions of `samples.toml`, and for their answers."""
 
 
 @cache
 def built_in() -> Tuning:
     stored = json.loads(FILE.read_text(encoding="utf-8"))
-    relevance, ceilings = (
-        {name: Network(**network) for name, network in stored[part].items()} for part in ("relevance", "ceilings")
-    )
-    return Tuning(Weights(**stored["weights"]), relevance, stored["shortest_passage"], ceilings, stored["scales"])
+    relevance = {name: Network(**network) for name, network in stored["relevance"].items()}
+    return Tuning(Weights(**stored["weights"]), relevance, stored["scales"], stored["centres"])

@@ -1,4 +1,7 @@
-"""From text to the terms that keyword search compares, and to the part of a passage that has them."""
+"""From text to the terms that keyword search compares, the part of a passage that has them, and its identifiers.
+
+The models take F-2025-118 for F-2025-119, so codes and numbers that name one thing are compared exactly.
+"""
 
 import re
 import threading
@@ -77,8 +80,6 @@ class Analyser:
         return word
 
 
-# The part of a passage that is worth the reranker's time.
-
 EXCERPT_CHARS = 600
 PIECE_CHARS = 200
 LEAST_COVERAGE = 0.3
@@ -106,8 +107,6 @@ def _pieces(text: str) -> Iterator[tuple[int, int]]:
     while start < len(text):
         yield start, (start := boundary(text, start, start + PIECE_CHARS))
 
-
-# Codes and numbers that name one thing. The models take F-2025-118 for F-2025-119, so these are compared exactly.
 
 MAX_IDENTIFIERS = 10
 # Letters and then a number (`adr0071`, `f2025-119`, `v2.1.3`), a number with its year (`39/2015`), or a long one.

@@ -13,8 +13,6 @@ from legajo.core.records import Record
 from legajo.core.text import decode
 from legajo.errors import InvalidInput
 
-# Reading a set of labelled queries in the BEIR layout.
-
 _JUDGEMENT_FILES = ("qrels.tsv", "qrels/test.tsv", "qrels/dev.tsv")
 
 
@@ -75,9 +73,6 @@ def _lines(file: Path) -> list[tuple[int, str]]:
     except OSError as error:
         raise InvalidInput(f"Cannot read {file}. A set needs corpus.jsonl, queries.jsonl and qrels.tsv.") from error
     return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-
-
-# The measures by which rankings are judged.
 
 
 class ModeFigures(Record):

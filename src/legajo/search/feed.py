@@ -10,8 +10,6 @@ from sqlalchemy import Connection
 from legajo.core.records import Record
 from legajo.core.text import digest, one_line
 
-# How memory and documents hand their content to the index.
-
 GIST = " gist"
 OPENING_CHARS = 80
 Progress = Callable[[str, int, int], None]
@@ -83,9 +81,6 @@ def gist_of(kind: str) -> str:
     Evidence, steps and remedies blur a memory's vector. Searches never return a gist; the brief compares with it.
     """
     return f"{kind}{GIST}"
-
-
-# What a search gives back.
 
 
 class Hit(Record):

@@ -1,4 +1,10 @@
-"""What lifts a passage besides its words: links from the best hits, and the questions that it has answered."""
+"""What lifts a passage besides its words: links from the best hits, and the questions that it has answered.
+
+A score spreads from the best hits to the passages that they link to, name, or share a rare name with.
+
+Answered questions are kept in the index as items of their own, which no search returns. Each links to the passages
+that answered it. Finished tasks are in the index already, and link to what helped them in the same way.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -16,8 +22,6 @@ from legajo.search.pool import Candidate, Pool
 from legajo.search.retriever import Match, Probe, idf
 from legajo.storage.tables import answered
 from legajo.storage.transaction import AnyRow
-
-# Spreading from the best hits to the passages that they link to, name, or share a rare name with.
 
 SEEDS = 2
 MAX_FAN_OUT = 30
@@ -97,11 +101,6 @@ def _shared_names(pool: Pool, row: AnyRow) -> Iterator[_Edge]:
             rarity = idf(len(targets), total) / idf(1, total)
             yield _Edge(targets, rarity, pool.weights.shared_name, f'which also names "{name}"')
 
-
-# Learning from use: a passage that answered a question rises for questions like it.
-#
-# The questions are kept in the index as items of their own, which no search returns. Each links to the passages that
-# answered it. Finished tasks are in the index already, and link to what helped them in the same way.
 
 KINDS = ("answered", "task")
 QUESTIONS_COMPARED = 8

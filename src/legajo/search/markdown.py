@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 
-# The structure of markdown, which notes and documents share: front matter and headings.
-
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _FIELD = re.compile(r"([\w-]+(?: [\w-]+)?):(.*)", re.DOTALL)
 
@@ -91,8 +89,6 @@ def _block_parser() -> "MarkdownIt":
 
     return MarkdownIt("commonmark").disable(["inline", "text_join"])
 
-
-# The names that a passage answers to and those that it mentions: the graph's edges, found with no model.
 
 T = TypeVar("T")
 MAX_NAME_WORDS = 8

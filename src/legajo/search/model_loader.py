@@ -1,4 +1,8 @@
-"""The search models, when they can be had, each on the scale of the default one."""
+"""The search models, when they can be had, each on the scale of the default one.
+
+Another embedder or reranker scores a few built-in questions beside their answers, and beside unrelated passages. Its
+two means are then mapped to those of the default model, so that the same threshold serves with no labels.
+"""
 
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
@@ -26,11 +30,6 @@ from legajo.models.local import (
 from legajo.models.outage import Breaker
 from legajo.search import tuning
 from legajo.search.index.postings import Floats
-
-# Puts any embedder or reranker on the scale of the default one, so that the same threshold serves with no labels.
-#
-# The model scores a few built-in questions beside their answers, and beside unrelated passages. Its two means are
-# then mapped to those of the default model.
 
 Pairs = Callable[[Sequence[str], Sequence[str]], NDArray[np.floating]]
 """For each question, a row: its score with its own passage, and then with one or more of the others."""
@@ -67,8 +66,6 @@ def is_same_model(model: str, default: str) -> bool:
     """A copy of a default model in a folder of the same name is still that model."""
     return model.replace("\\", "/").rpartition("/")[2] == default.rpartition("/")[2]
 
-
-# The search models, when they can be had. Without them search goes on by keyword, and says so.
 
 T = TypeVar("T")
 _UNRELATED = [

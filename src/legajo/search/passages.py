@@ -86,8 +86,6 @@ def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         start = cut
 
 
-# From a text with headings to the passages that the index takes.
-
 HEADINGS_IN_CONTEXT = 3
 MAX_TAG_CHARS = 200
 # "4.2 ", "3) ", "Section 1. ", "Capítulo IV: "

@@ -79,8 +79,6 @@ class Query:
         return f"{self.text} ({', '.join(self.synonyms)})" if self.synonyms else self.text
 
 
-# The passages that one search is considering, and what it knows of each.
-
 # Gathering starts again when copies took up places, but not for ever.
 GATHERING_ROUNDS = 4
 # With no vector to compare, the words in common stand in for it.

@@ -1,4 +1,13 @@
-"""The steps that score a search's candidates, and turn their signals into a relevance."""
+"""The steps that score a search's candidates, and turn their signals into a relevance.
+
+The reranker is nearly all of a search's time, so it reads only where the first stage is unsure.
+
+Relevance is how likely it is that a passage answers the query. One small network says, from the best passages, whether
+the search has found an answer at all. The other passages get less by how far they are behind the best, so relevance
+never disagrees with the order. The network is not linear because the signals mean different things together. A low
+logit from the reranker tells against a passage that has the query's words, and tells little when the query is in other
+words or another language.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -18,8 +27,6 @@ from legajo.search.pool import Candidate, Pool
 from legajo.search.timeline import Period, named_period
 from legajo.search.tuning import Network
 from legajo.storage.transaction import get_fact, set_fact
-
-# Spending the reranker, which is nearly all of a search's time, where the first stage is unsure.
 
 Scorer = Callable[[str, Sequence[str]], list[float]]
 """Gives each text a logit for the query, on the default reranker's scale."""
@@ -70,14 +77,6 @@ def apply(pool: Pool, candidate: Candidate, logits: dict[int, float]) -> None:
         logit = min(EXPECTED_LOGIT[0] + EXPECTED_LOGIT[1] * candidate.score, max(logits.values()))
     candidate.score += pool.weights.rerank * logit
 
-
-# From ranked passages to relevance: how likely it is that each answers the query.
-#
-# One small network says, from the best passages, whether the search has found an answer at all. The other passages
-# get less by how far they are behind the best, so relevance never disagrees with the order.
-#
-# It is not linear because the signals mean different things together. A low logit from the reranker tells against a
-# passage that has the query's words, and tells little when the query is in other words or another language.
 
 # An answer that is missed costs a user this many near misses shown. Relevance is fitted with that weight.
 COST_OF_A_MISS = 2.5
@@ -164,8 +163,6 @@ def _fact_name(settings: Settings, mode: Mode, rerank: bool) -> str:
     embedder = settings.embedder.model_dump_json(exclude_defaults=True, exclude={"base_url", "api_key_env"})
     return f"relevance {mode} {'' if mode == 'keyword' else embedder} {settings.reranker.model if rerank else ''}"
 
-
-# The order of the steps that score one search's candidates, and give each its relevance.
 
 CANDIDATES = 50
 # These are looked up and not estimated: a passage asked for by name, a memory of the period that is all the query

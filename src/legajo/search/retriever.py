@@ -1,4 +1,7 @@
-"""One snapshot of the index, which answers many queries by keyword and by meaning."""
+"""One snapshot of the index, which answers many queries by keyword and by meaning.
+
+Search and the brief both rank what it gives. Keyword scores take their statistics from the searched scope alone.
+"""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -16,8 +19,6 @@ from legajo.search.index.index import Index
 from legajo.search.index.postings import Entries, Floats, Slots, largest
 from legajo.search.model_loader import SearchModels
 from legajo.storage.transaction import AnyRow, batches
-
-# Keyword scores, with statistics taken from the searched scope alone.
 
 K1, B = 1.2, 0.75
 Counts = TypeVar("Counts", float, NDArray[Any])
@@ -73,8 +74,6 @@ def match(entries: Entries, catalog: Catalog, mask: Mask, terms: Sequence[str]) 
     whole = sum(weights.values()) or 1.0
     return KeywordMatch(scores / whole, coverage / whole, weights, holders_by_term)
 
-
-# One snapshot of the index, which answers many queries. Search and the brief both rank what it gives.
 
 BEST_FOR_EACH_PART = 4
 _ROWS = (

@@ -1,4 +1,8 @@
-"""Time in a search: the period that a query names, and the dates that memories carry."""
+"""Time in a search: the period that a query names, and the dates that memories carry.
+
+The wordings ("la semana pasada", "between 10 and 15 July", "Q1") are in each language's file, under `[patterns.time]`.
+This module has what each sort of wording means.
+"""
 
 import re
 from collections.abc import Callable
@@ -13,10 +17,6 @@ from legajo.search import markdown
 from legajo.search.index.catalog import FOREVER, UNDATED, Mask
 from legajo.search.index.postings import largest
 from legajo.search.pool import Candidate, Pool
-
-# The stretch of time that a query names: "la semana pasada", "in March", "between 10 and 15 July", "Q1".
-#
-# The wordings are in each language's file, under `[patterns.time]`. This module has what each sort of wording means.
 
 Bounds = tuple[datetime, datetime]
 Span = tuple[int, int]
@@ -234,8 +234,6 @@ _BARE_FORMS: list[tuple[re.Pattern[str], Reading]] = [
     (re.compile(rf"{_SLOTS['year']}\b(?![/-])"), _year),
 ]
 
-
-# Using the dates that memories carry: a time that the query names, and the events around a match.
 
 # What happened is often written down some days later.
 REPORTING_DELAY = timedelta(days=7)

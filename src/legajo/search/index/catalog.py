@@ -1,4 +1,8 @@
-"""The index's tables and faults, and its catalogue: every slot's attributes as arrays."""
+"""The index's tables and faults, and its catalogue: every slot's attributes as arrays.
+
+The tables need no migrations: a change of `LAYOUT` rebuilds them. The index's location repairs each fault, and runs the
+work again. The catalogue lets scope and filters apply before any top-k.
+"""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
@@ -26,8 +30,6 @@ from sqlalchemy import (
 
 from legajo.errors import StorageError
 from legajo.storage.tables import required
-
-# The index's tables. They need no migrations: a change of `LAYOUT` rebuilds them.
 
 LAYOUT = 3
 metadata = MetaData()
@@ -91,9 +93,6 @@ postings = Table(
 )
 
 
-# What can go wrong with an index. Its location repairs each of these, and runs the work again.
-
-
 class IndexFault(StorageError):
     def __init__(self, what: str) -> None:
         super().__init__(f"{what} The records are whole, and the index is rebuilt from them. Try again.")
@@ -113,8 +112,6 @@ class IndexReplaced(IndexFault):
     def __init__(self) -> None:
         super().__init__('The index was replaced while in use, as it is when two servers differ in "languages".')
 
-
-# Every slot's attributes as arrays, so that scope and filters apply before any top-k.
 
 Mask = NDArray[np.bool_]
 V = TypeVar("V", bound=Hashable)

@@ -1,4 +1,4 @@
-"""The index of a folder workspace: a SQLite file and a file of vectors."""
+"""The index of a folder workspace: a SQLite file and a file of vectors, which anyone may delete at any time."""
 
 import json
 import os
@@ -171,8 +171,6 @@ def _embedded(embedder: str) -> Select[int]:
 def _parts(slots: Slots) -> list[Slots]:
     return np.split(slots, range(_SCAN_ROWS, len(slots), _SCAN_ROWS))
 
-
-# The index of a folder workspace: a SQLite file and a file of vectors, which anyone may delete at any time.
 
 T = TypeVar("T")
 _SIGNS_OF_DAMAGE = ("no such table", "no such column", "Could not decode", "unsupported file format")

@@ -1,4 +1,7 @@
-"""The index of a PostgreSQL workspace: more tables beside the records, and pgvector."""
+"""The index of a PostgreSQL workspace: more tables beside the records, shared by every server.
+
+The vectors are in one table of pgvector, with an HNSW index for each embedder.
+"""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -20,8 +23,6 @@ from legajo.search.index.index import Index, with_repairs
 from legajo.search.index.postings import Floats, Slots, largest
 from legajo.storage.database import PostgresDatabase
 from legajo.storage.transaction import batches
-
-# The vectors of a PostgreSQL workspace: one table, with an HNSW index for each embedder.
 
 TABLE = "index_vectors"
 EXACT_UP_TO = 3000
@@ -191,8 +192,6 @@ def _array(slots: Slots) -> str:
     """As text, which is several times quicker than the driver's handling of a long list."""
     return "{" + ",".join(map(str, slots.tolist())) + "}"
 
-
-# The index of a PostgreSQL workspace: more tables beside the records, shared by every server.
 
 T = TypeVar("T")
 INDEX_LOCK = 2

@@ -18,8 +18,6 @@ from legajo.storage.database import Database
 from legajo.storage.tables import changes, facts
 from legajo.storage.transaction import AnyRow, batches
 
-# The index as a whole: it replays the workspace's changes, and hands out consistent views of itself.
-
 CHANGES_TO_A_COMMIT = 2000
 ITEMS_TO_A_WRITE = 1000
 Claim = Callable[[int, bool], AbstractContextManager[bool]]
@@ -150,8 +148,6 @@ class Index:
 def _follows(state: AnyRow, recipe: str, newest: int) -> bool:
     return bool(state.recipe.partition("#")[0] == recipe and state.last_change <= newest)
 
-
-# Running work on an index that may need repair.
 
 T = TypeVar("T")
 MAX_REPAIRS = 4

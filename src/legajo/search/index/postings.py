@@ -1,4 +1,11 @@
-"""Which passages have each term, where their vectors are kept, and replacing an item's passages."""
+"""Which passages have each term, where their vectors are kept, and replacing an item's passages.
+
+The postings are the same in both databases, so that both rank alike. A row holds one term's entries for one block of
+slots, as pairs of 16-bit numbers. A write touches only its own block, whatever the size of the index, and a search
+reads a term's entries straight into an array.
+
+When an item is replaced, a passage whose content is the same keeps its slot and its vector.
+"""
 
 import struct
 from collections import Counter, defaultdict
@@ -15,11 +22,6 @@ from legajo.search.feed import Item, Passage
 from legajo.search.index.catalog import FOREVER, UNDATED, DamagedIndex, Filter, Mask, passages, postings, slots
 from legajo.search.passages import HEADING_SEPARATOR
 from legajo.storage.transaction import AnyRow, batches
-
-# Which passages have each term, and how often. The same in both databases, so that both rank alike.
-#
-# A row holds one term's entries for one block of slots, as pairs of 16-bit numbers. A write touches only its own
-# block, whatever the size of the index, and a search reads a term's entries straight into an array.
 
 BLOCK = 8192
 Slots = NDArray[np.intp]
@@ -108,8 +110,6 @@ def _pairs(entries: bytes) -> NDArray[np.uint16]:
         raise DamagedIndex("The index has a damaged entry.")
     return np.frombuffer(entries, _ENTRY).reshape(-1, 2)
 
-
-# Replacing items' passages in the index. A passage whose content is the same keeps its slot and its vector.
 
 ANCHOR, LINK = "@", ">"
 _FREE = {
@@ -211,8 +211,6 @@ def _open_slots(connection: Connection, just_freed: list[int], count: int) -> li
     following = connection.execute(select(func.coalesce(func.max(slots.c.id) + 1, 0))).scalar_one()
     return [*free, *range(following, following + count - len(free))]
 
-
-# Where passages' vectors are kept, whichever the back end.
 
 Floats = NDArray[np.float32]
 

@@ -6,6 +6,12 @@ from pathlib import Path
 from benchmarks.search import cases, compare, fit, relevance, scale, sets
 from benchmarks.search.remembered import remember_in
 
+
+def refit(options):
+    for line in fit.refit(options.data, options.work):
+        print(line, flush=True)
+
+
 PARTS = {
     "compare": compare.compare,
     "cold": compare.cold,
@@ -13,7 +19,7 @@ PARTS = {
     "quality": relevance.quality,
     "questions": relevance.questions,
     "threshold": relevance.threshold,
-    "fit": lambda options: fit.fit(options.data, options.work),
+    "fit": refit,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.search", description=__doc__)

@@ -126,6 +126,16 @@ def everyday(options, half, headings=True):
     return found
 
 
+def large_scopes(options, half):
+    """The same questions, when the firm also keeps some hundred articles on other subjects, in both languages."""
+    system = opened(options.work / "legajo" / f"everyday-large-{half}", _add_firms_and_articles, half, options.data)
+    return [
+        replace(case, workspace=system.workspace, scope=case.scope | {"bases": [case.scope["bases"], "articles"]})
+        for case in everyday(options, half)[::2] + everyday(options, half, headings=False)[1::4]
+        if case.answers
+    ]
+
+
 def small_scopes(options, half):
     """The same in a workspace's first days, when it holds one passage, or three."""
     workspace, labels = opened(options.work / "legajo" / f"everyday-{half}", _add_firms, half).workspace, _labels(half)
@@ -178,6 +188,7 @@ def off_topic(options, half):
 KINDS = {
     "everyday": everyday,
     "everyday, no headings": partial(everyday, headings=False),
+    "large scopes": large_scopes,
     "small scopes": small_scopes,
     "one-liners": one_liners,
     "keywords": keywords,
@@ -241,6 +252,14 @@ def _add_firms(system, half):
         workspace.add_texts(firm, {title: f"# {title}{text}" for title, text in texts.items()})
         workspace.add_texts(f"{firm}-plain", {title: text.replace("## ", "") for title, text in texts.items()})
     workspace.add_texts("sections", alone)
+
+
+def _add_firms_and_articles(system, half, data):
+    _add_firms(system, half)
+    articles = {
+        f"{name}-{each.id}": each.text for name in ("xquad-en", "xquad-es") for each in sets.documents(data, name)
+    }
+    system.workspace.add_texts("articles", articles)
 
 
 def _is(section, hit):

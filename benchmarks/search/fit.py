@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
@@ -22,10 +23,9 @@ from legajo.search.model_loader import SearchModels
 WORK = Path("build/bench")
 QUERIES_OF_A_SET = 150
 _LINKED = ("2wikimultihopqa", "musique", "hotpotqa")
-_GENERAL = ("everyday", "syllabusqa", "xquad-en-es", "locomo", "lay", "musique", "hotpotqa")
+_GENERAL = ("everyday", "large scopes", "syllabusqa", "xquad-en-es", "locomo", "lay", "musique", "hotpotqa")
 # The kinds of case on which each weight has an effect.
 JUDGED_ON = {
-    "centred": ("everyday", "xquad-en-es", "lay"),
     "keyword": _GENERAL,
     "rerank": _GENERAL,
     "all_words": ("keywords", "xquad-es", "syllabusqa"),
@@ -36,26 +36,28 @@ JUDGED_ON = {
     **dict.fromkeys(("title", "link", "shared_name", "missing_words"), _LINKED),
 }
 FACTORS = (0.7, 1.4)
-# A weight moves only for a gain of this many standard errors. On some hundred queries, less is noise.
-LEAST_GAIN = 2
+# A weight moves only for a gain of this many standard errors. Among two dozen trials, a smaller one comes by chance.
+LEAST_GAIN = 3
 # A wrong passage beside the answer does less harm than one that is shown when there is no answer.
-COST_OF_AN_EXTRA_HIT = 0.12
+COST_OF_AN_EXTRA_HIT = 0.1
 # Someone who types a word does not expect a passage that lacks it.
 COST_OF_AN_EXTRA_HIT_FOR_KEYWORDS = 0.7
 # How much one case of each kind counts. People's own questions count most, and the many variants of one set least.
 MIX = {
-    "everyday": 1,
+    "everyday": 1.2,
     "everyday, no headings": 0.4,
+    "large scopes": 0.35,
     "small scopes": 0.2,
     "one-liners": 2.5,
     "keywords": 1,
-    "off topic": 0.7,
+    "off topic": 1,
     "syllabusqa": 2,
     "lay": 1,
     "xquad-es": 0.5,
-    "xquad-es without": 1,
+    "xquad-es without": 1.5,
     "xquad-en-es": 1,
-    "xquad-en-es without": 0.25,
+    "xquad-en-es without": 0.5,
+    "scifact": 0.5,
     "locomo": 0.7,
     "locomo without": 0.3,
     **dict.fromkeys(_LINKED, 0.5),
@@ -69,14 +71,17 @@ SEARCHES = {
 }
 
 
-def fit(data, work=WORK):
-    """Refit all of `tuning.json` on the sets in the folder `data`. Indexes and model outputs are kept in `work`."""
+def refit(data: Path, work: Path = WORK) -> Iterator[str]:
+    """Refit all of `tuning.json` on the sets in the folder `data`, and yield the lines of a report.
+
+    Indexes and model outputs are kept in `work`, so a second run costs no model time.
+    """
     remember_in(work)
     options = SimpleNamespace(data=data, work=work, queries=QUERIES_OF_A_SET)
     fit_scales()
     cases = cache(lambda kind: KINDS[kind](options, "tune"))
-    fit_weights(cases)
-    fit_relevance(cases)
+    yield from fit_weights(cases)
+    yield from fit_relevance(cases)
 
 
 def fit_scales():
@@ -89,7 +94,7 @@ def fit_scales():
 
 
 def fit_weights(cases):
-    """Scale one weight at a time for as long as that gains, and print what it would cost to do without each."""
+    """Scale one weight at a time for as long as that gains, and yield what it would cost to do without each."""
 
     @cache
     def qualities(weights, kind):
@@ -112,10 +117,11 @@ def fit_weights(cases):
                     break
                 weights = trial
     _save(weights=weights)
-    print("| weight | value | nDCG@10 lost at zero | standard error | on |\n|---|--:|--:|--:|---|")
+    yield "| weight | value | nDCG@10 lost at zero | standard error | on |"
+    yield "|---|--:|--:|--:|---|"
     for name, kinds in JUDGED_ON.items():
         lost, error = gain(replace(weights, **{name: 0.0}), weights, kinds)
-        print(f"| `{name}` | {getattr(weights, name)} | {lost:.3f} | {error:.3f} | {', '.join(kinds)} |", flush=True)
+        yield f"| `{name}` | {getattr(weights, name)} | {lost:.3f} | {error:.3f} | {', '.join(kinds)} |"
 
 
 def fit_relevance(cases):
@@ -124,26 +130,26 @@ def fit_relevance(cases):
     for name, search in SEARCHES.items():
         found = [each for kind in MIX for case in cases(kind) if (each := example(case, kind, search))]
         fitted[name] = network.train(found)
-        print(f"Fitted relevance with {name} on {len(found):,} searches", flush=True)
+        yield f"Fitted relevance with {name} on {len(found):,} searches"
     _save(relevance=fitted)
 
 
 def example(case, kind, search):
     """Return what the network can learn from a case, or None if ranking missed its answer, or found nothing."""
-    features = {}
+    seen = SimpleNamespace()
 
-    def noting(network, adjustment, described, behind):
-        features.update(described)
-        return [0.5 / (1 + each) for each in behind]
+    def noting(network, adjustment, features, scores):
+        seen.features, seen.best = features, max(scores)
+        return [0.5 / (1 + seen.best - score) for score in scores]
 
     with patch.object(ranking, "estimate_relevance", noting):
         hits = _search(case, tuning.built_in(), **search)
     right = [bool(case.answers and case.answers(hit)) for hit in hits]
     if not hits or (case.answers and not any(right)):
         return None
-    behind = [max(features["score"] - hit.signals["score"], 0) for hit in hits]
+    behind = [max(seen.best - hit.signals["score"], 0) for hit in hits]
     extra_cost = COST_OF_AN_EXTRA_HIT_FOR_KEYWORDS if kind == "keywords" else COST_OF_AN_EXTRA_HIT
-    return network.Example(features, behind, right, MIX[kind], extra_cost)
+    return network.Example(seen.features, seen.best, behind, right, MIX[kind], extra_cost)
 
 
 def _search(case, trial, **options):

@@ -1,21 +1,21 @@
 """Trains the small network of `legajo.search.ranking`, with a fixed seed."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
 from legajo.search.ranking import COST_OF_A_MISS
 from legajo.search.tuning import Network
 
-UNITS = 8
-STEPS = 1500
+UNITS = 12
+STEPS = 1000
 RIDGE = 4.0
 # More of these never lowers relevance, whatever the data say.
-RISING = ("similarity", "rerank", "coverage", "all words", "known words")
-# And more of these never raises it.
-FALLING = ("missing names",)
-# The fall behind the best passage depends on this alone, and whether there is an answer on all the others.
-SCORE = "score"
+RISING = ("similarity", "rerank", "coverage", "all words", "known words", "glossary")
+# More of these never raises it. Left free, the size of the scope serves to tell the data sets apart.
+FALLING = ("missing names", "scope size")
+MARGIN_SLOPES, MARGIN_CONSTANTS = np.arange(0, 1.5, 0.05), np.arange(-3, 0, 0.05)
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Example:
     """One search."""
 
     features: dict[str, float]
+    best_score: float
     behind: list[float]
     """How far each hit's score is behind the best."""
     right: list[bool]
@@ -33,17 +34,13 @@ class Example:
 
 
 def train(examples):
-    """Fit whether a search has found an answer, and then how far behind the best passage the answer may be."""
+    """Fit whether a search has found an answer, and how far behind the best passage the answer may be."""
     names = list(examples[0].features)
     raw = np.array([list(each.features.values()) for each in examples])
     mean, spread = raw.mean(axis=0), raw.std(axis=0) + 1e-6
     inputs = np.column_stack([(raw - mean) / spread, np.ones(len(raw))])
     signs = np.array([(name in RISING) - (name in FALLING) for name in [*names, ""]])
-    score = np.array([name == SCORE for name in [*names, ""]])
-    hidden, outputs, direct = _fit_odds(examples, inputs * ~score, signs)
-    hidden[score], direct[score] = 0, 0
-    odds = np.tanh(inputs @ hidden) @ outputs + inputs @ direct
-    fall = _fit_fall(examples, inputs * np.append(score[:-1], True), odds)
+    hidden, outputs, direct = _fit_odds(examples, inputs, signs)
 
     def unscaled(column):
         plain = column[:-1] / spread
@@ -51,7 +48,7 @@ def train(examples):
 
     kept = outputs > 0.01
     units = [unscaled(column) for column in hidden.T[kept]]
-    return Network(names, unscaled(direct), units, outputs[kept].round(3).tolist(), unscaled(fall))
+    return Network(names, unscaled(direct), units, outputs[kept].round(3).tolist(), _fit_margin(examples))
 
 
 def _fit_odds(examples, inputs, signs):
@@ -72,24 +69,22 @@ def _fit_odds(examples, inputs, signs):
     return hidden, outputs, direct
 
 
-def _fit_fall(examples, inputs, odds):
+def _fit_margin(examples):
+    """Return the margin at which the answers left out, and the wrong passages let in, cost least."""
     hits = [
-        (number, behind, right, each.weight * (COST_OF_A_MISS / sum(each.right) if right else each.extra_cost))
-        for number, each in enumerate(examples)
+        (each.best_score, behind, right, each.weight * (COST_OF_A_MISS / sum(each.right) if right else each.extra_cost))
+        for each in examples
         if any(each.right)
         for behind, right in zip(each.behind, each.right, strict=True)
     ]
-    numbers, behind, right, costs = map(np.array, zip(*hits, strict=True))
-    inputs, odds, fall = inputs[numbers], odds[numbers], np.zeros(inputs.shape[1])
-    unit_drop = np.logaddexp(0, odds) * behind
+    best_scores, behind, right, costs = map(np.array, zip(*hits, strict=True))
 
-    def slopes():
-        drop = unit_drop * np.exp(inputs @ fall)
-        return [inputs.T @ (costs * (right - _logistic(odds - drop)) * drop)]
+    def loss(line):
+        # The edge is soft, so that the fit does not hang on a few hits.
+        shown = _logistic(8 * (1 - behind / np.exp(line[0] * best_scores + line[1])))
+        return costs @ np.abs(shown - right)
 
-    for _ in _descend([fall], slopes):
-        pass
-    return fall
+    return [round(float(each), 2) for each in min(product(MARGIN_SLOPES, MARGIN_CONSTANTS), key=loss)]
 
 
 def _descend(weights, slopes):

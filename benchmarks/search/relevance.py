@@ -15,6 +15,7 @@ PLOT = Path(__file__).parents[2] / "docs" / "images" / "reliability.svg"
 QUESTIONS = (
     "everyday",
     "everyday, no headings",
+    "large scopes",
     "small scopes",
     "one-liners",
     "keywords",

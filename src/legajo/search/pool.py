@@ -92,7 +92,7 @@ class Candidate:
     similarity: float
     """To the query, or what stands in for it where there is no vector."""
     centred: float
-    """The same, without what any question has in common with any passage."""
+    """The same, without what any question has in common with any passage. It tells relevance, and does not rank."""
     score: float
     """Not relative to the other candidates: the same score means the same in any search."""
     via: str | None = None
@@ -119,7 +119,6 @@ class Pool:
         self.keyword = self.retriever.keywords(self.mask, self.index.analyser.terms(self.query.expanded))
         self.weights = self.tuning.weights
         self._embedded = self.retriever.embedded
-        self._unmatched = 1 - float(self.keyword.coverage.max(initial=0))
 
     @cached_property
     def documents(self) -> Mask:
@@ -193,7 +192,6 @@ class Pool:
         else:
             signals["similarity"] = similarity
         candidate = Candidate(slot, signals, similarity, centred, score=similarity)
-        candidate.score += self.weights.centred * self._unmatched * (centred - similarity)
         if self.query.mode != "semantic":
             # BM25 is a share of the query's whole weight, so it counts for little when little of the query matched.
             candidate.score += self.weights.keyword * keyword

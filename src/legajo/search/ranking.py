@@ -30,8 +30,8 @@ from legajo.storage.transaction import get_fact, set_fact
 
 Scorer = Callable[[str, Sequence[str]], list[float]]
 """Gives each text a logit for the query, on the default reranker's scale."""
-# Those that score within the first of the best are read. If the reranker likes none, so are those within the second.
-MARGINS = (0.15, 0.3)
+# Candidates that score this close to the best are read first. There is a second round if the reranker likes none.
+FIRST_ROUND_MARGIN, SECOND_ROUND_MARGIN = 0.15, 0.3
 ANSWER_LOGIT = -0.5
 # Short passages are cheap, so more of them are read.
 LEAST_CHARS, BUDGET_CHARS = 1000, 9000
@@ -51,7 +51,7 @@ def rerank(pool: Pool, score: Scorer) -> dict[int, float]:
     logits: dict[int, float] = {}
     pool.rows(waiting[:8])
     top, spent = waiting[0].score, 0
-    for margin in MARGINS:
+    for margin in (FIRST_ROUND_MARGIN, SECOND_ROUND_MARGIN):
         texts: dict[int, str] = {}
         for candidate in waiting[len(logits) :]:
             if (
@@ -79,7 +79,7 @@ def apply(pool: Pool, candidate: Candidate, logits: dict[int, float]) -> None:
 
 
 # An answer that is missed costs a user this many near misses shown. Relevance is fitted with that weight.
-COST_OF_A_MISS = 2.5
+COST_OF_A_MISS = 3.0
 LEADING_PASSAGES = 5
 # The most that the model was fitted on. It is not extrapolated past them.
 LARGEST_SCOPE, LONGEST_QUERY_TERMS = 10_000, 20
@@ -111,9 +111,9 @@ def describe(pool: Pool) -> dict[str, float]:
         "all words": float(best.signals["coverage"] > 0.999),
         "known words": known,
         "missing names": 1 - float(pool.keyword.share(names, slots).max()) if names else 0.0,
+        "glossary": max(each.signals.get("glossary", 0.0) for each in leading),
         "passage length": float(np.log1p(pool.catalog.numbers["length"][slots].astype(float)).mean()),
         "scope size": math.log(min(int(np.count_nonzero(pool.mask)), LARGEST_SCOPE)),
-        "score": best.score,
     }
     if pool.vector is None:
         features["query length"] = math.log1p(min(len(weights), LONGEST_QUERY_TERMS))
@@ -126,15 +126,17 @@ def describe(pool: Pool) -> dict[str, float]:
 
 
 def estimate_relevance(
-    network: Network, adjustment: Adjustment, features: Mapping[str, float], behind: Sequence[float]
+    network: Network, adjustment: Adjustment, features: Mapping[str, float], scores: Sequence[float]
 ) -> list[float]:
-    """Return the relevance of passages whose scores are so far behind the best, in a search with these features."""
+    """Return the relevance of the passages with these scores, which are all those of a search with these features."""
     inputs = np.array([*(features[name] for name in network.features), 1.0])
     found = inputs @ network.direct + np.tanh(np.array(network.units) @ inputs) @ network.outputs
-    # The fall is in proportion to the odds, so a search that barely passes the threshold still shows its runners-up.
-    fall = np.logaddexp(0, found) * np.exp(inputs @ network.fall)
-    odds = adjustment.shift + adjustment.slope * (found - fall * np.array(behind))
-    return [0.5 + 0.5 * math.tanh(each / 2) for each in odds.tolist()]
+    margin = math.exp(network.margin[0] * max(scores) + network.margin[1])
+    behind = (max(scores) - np.array(scores)) / margin
+    # Good odds are used up at one margin, so a search that barely passes the threshold still shows its runners-up.
+    # The square keeps far passages low when there were no good odds to use up.
+    odds = found - max(found, 0) * behind - behind**2 / 4
+    return [0.5 + 0.5 * math.tanh(each / 2) for each in (adjustment.shift + adjustment.slope * odds).tolist()]
 
 
 def fit_adjustment(answers: Sequence[float], impostors: Sequence[float]) -> Adjustment:
@@ -231,10 +233,9 @@ class Ranking:
 
     def _estimate(self, used: dict[int, float]) -> None:
         pool = self._pool
-        (best,) = pool.best(1)
         network = pool.tuning.relevance[model_name(pool.vector is not None, bool(self._logits))]
-        behind = [best.score - each.score for each in pool.candidates.values()]
-        estimates = estimate_relevance(network, self._adjustment, describe(pool), behind)
+        scores = [each.score for each in pool.candidates.values()]
+        estimates = estimate_relevance(network, self._adjustment, describe(pool), scores)
         for candidate, estimate in zip(pool.candidates.values(), estimates, strict=True):
             if likeness := used.get(candidate.slot, 0.0):
                 candidate.signals["used"] = likeness

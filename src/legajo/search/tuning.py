@@ -12,8 +12,6 @@ FILE = Path(__file__).with_name("tuning.json")
 class Weights:
     """What each signal adds to a passage's score. Its similarity, which runs from 0 to 1, is the unit."""
 
-    centred: float
-    """The share of the similarity that is centred, when no passage has any word of the query."""
     keyword: float
     """For BM25, as a share of the query's whole weight."""
     all_words: float
@@ -50,8 +48,8 @@ class Network:
     units: list[list[float]]
     outputs: list[float]
     """The weight of each hidden unit."""
-    fall: list[float]
-    """For the logarithm of how fast the odds fall behind the best passage."""
+    margin: list[float]
+    """How far behind the best passage an answer may be: its logarithm's slope in the best score, and a constant."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from legajo.search.analysis import Analyser
 
 EVERYDAY = Path(__file__).parents[1] / "labels" / "everyday"
 FOLDS = 10
+PROJECT = "Alameda"
 OFF_TOPIC_TO_A_FIRM = 40
 terms = Analyser(["es", "en"]).terms
 
@@ -162,6 +163,32 @@ def one_liners(options, half):
     return found
 
 
+def of_one_project(options, half):
+    """The queries with no answer, when they and every memory name the same project."""
+    workspace = opened(options.work / "legajo" / f"project-{half}", _add_one_liners, half, f"{PROJECT}: ").workspace
+    unanswered = [case for case in one_liners(options, half) if not case.answers]
+    return [replace(case, workspace=workspace, text=f"{PROJECT} {case.text}") for case in unanswered]
+
+
+def a_word_in_common(options, half):
+    """Off-topic questions, each put to every tiny scope that happens to have one of its words."""
+    sections = [section for firm in _labels(half)["firms"].values() for section in firm]
+    firms = opened(options.work / "legajo" / f"everyday-{half}", _add_firms, half).workspace
+    teams = opened(options.work / "legajo" / f"one-liners-{half}", _add_one_liners, half).workspace
+    scopes = [
+        (firms, {"bases": "sections", "metadata": {"one": str(number)}}, section["text"])
+        for number, section in enumerate(sections)
+    ]
+    scopes += [(teams, {"department": f"team-{number // 4}"}, row[0]) for number, row in enumerate(_one_liners(half))]
+    asked = _labels(half)["off_topic"] + [near_miss for *_, near_miss in _one_liners(half)]
+    return [
+        Case(workspace, question, scope=scope)
+        for workspace, scope, text in scopes
+        for question in asked
+        if set(terms(question)) & set(terms(text))
+    ]
+
+
 def keywords(options, half):
     """A word or two from a passage, as one looks for a name or a phrase. Any passage that has them answers."""
     draw, found = random.Random(0), []
@@ -176,9 +203,9 @@ def keywords(options, half):
 
 
 def off_topic(options, half):
-    """The off-topic questions, put to larger scopes."""
+    """The off-topic questions, put to the scopes of other kinds of case."""
     draw, found = random.Random(0), []
-    for kind in (syllabi, partial(beir, "xquad-es"), partial(beir, "locomo"), lay):
+    for kind in (syllabi, partial(beir, "xquad-es"), partial(beir, "locomo"), lay, one_liners):
         asked = draw.sample(_labels(half)["off_topic"], OFF_TOPIC_TO_A_FIRM)
         for case, text in zip(draw.choices(kind(options, half), k=len(asked)), asked, strict=True):
             found.append(Case(case.workspace, text, scope=case.scope))
@@ -191,6 +218,8 @@ KINDS = {
     "large scopes": large_scopes,
     "small scopes": small_scopes,
     "one-liners": one_liners,
+    "of one project": of_one_project,
+    "a word in common": a_word_in_common,
     "keywords": keywords,
     "off topic": off_topic,
     "syllabusqa": syllabi,
@@ -210,9 +239,10 @@ def _one_liners(half):
     return _labels("one-liners")[half]
 
 
-def _add_one_liners(system, half):
+def _add_one_liners(system, half, opening=""):
     for number, (text, *_) in enumerate(_one_liners(half)):
-        system.workspace.memory.log_event("info", f"team-{number // 4}", text, at="2026-01-01", key=str(number))
+        team = f"team-{number // 4}"
+        system.workspace.memory.log_event("info", team, opening + text, at="2026-01-01", key=str(number))
     system.workspace.sync()
 
 

@@ -42,6 +42,8 @@ LEAST_GAIN = 3
 COST_OF_AN_EXTRA_HIT = 0.1
 # Someone who types a word does not expect a passage that lacks it.
 COST_OF_AN_EXTRA_HIT_FOR_KEYWORDS = 0.7
+# A search that missed its answer has found none, but its hits are on the subject, and some answer without a label.
+WEIGHT_OF_A_MISSED_ANSWER = 0.3
 # How much one case of each kind counts. People's own questions count most, and the many variants of one set least.
 MIX = {
     "everyday": 1.2,
@@ -49,6 +51,8 @@ MIX = {
     "large scopes": 0.35,
     "small scopes": 0.2,
     "one-liners": 2.5,
+    "of one project": 0.7,
+    "a word in common": 0.5,
     "keywords": 1,
     "off topic": 1,
     "syllabusqa": 2,
@@ -135,7 +139,7 @@ def fit_relevance(cases):
 
 
 def example(case, kind, search):
-    """Return what the network can learn from a case, or None if ranking missed its answer, or found nothing."""
+    """Return what the network can learn from a case, or None if the search had no candidate."""
     seen = SimpleNamespace()
 
     def noting(network, adjustment, features, scores):
@@ -145,11 +149,12 @@ def example(case, kind, search):
     with patch.object(ranking, "estimate_relevance", noting):
         hits = _search(case, tuning.built_in(), **search)
     right = [bool(case.answers and case.answers(hit)) for hit in hits]
-    if not hits or (case.answers and not any(right)):
+    if not hits:
         return None
+    weight = MIX[kind] * (WEIGHT_OF_A_MISSED_ANSWER if case.answers and not any(right) else 1)
     behind = [max(seen.best - hit.signals["score"], 0) for hit in hits]
     extra_cost = COST_OF_AN_EXTRA_HIT_FOR_KEYWORDS if kind == "keywords" else COST_OF_AN_EXTRA_HIT
-    return network.Example(seen.features, seen.best, behind, right, MIX[kind], extra_cost)
+    return network.Example(seen.features, seen.best, behind, right, weight, extra_cost)
 
 
 def _search(case, trial, **options):

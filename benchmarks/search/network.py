@@ -12,7 +12,7 @@ UNITS = 12
 STEPS = 1000
 RIDGE = 4.0
 # More of these never lowers relevance, whatever the data say.
-RISING = ("similarity", "rerank", "coverage", "all words", "known words", "glossary")
+RISING = ("similarity", "centred similarity", "rerank", "coverage", "all words", "known words", "glossary")
 # More of these never raises it. Left free, the size of the scope serves to tell the data sets apart.
 FALLING = ("missing names", "scope size")
 MARGIN_SLOPES, MARGIN_CONSTANTS = np.arange(0, 1.5, 0.05), np.arange(-3, 0, 0.05)
@@ -27,7 +27,7 @@ class Example:
     behind: list[float]
     """How far each hit's score is behind the best."""
     right: list[bool]
-    """Whether each hit answers the query. None does if the scope has no answer."""
+    """Whether each hit answers the query."""
     weight: float
     extra_cost: float
     """What a wrong hit costs beside the answer, if one that is shown when there is no answer costs 1."""

@@ -118,7 +118,8 @@ def describe(pool: Pool) -> dict[str, float]:
     if pool.vector is None:
         features["query length"] = math.log1p(min(len(weights), LONGEST_QUERY_TERMS))
     else:
-        features["similarity"] = max(each.centred for each in pool.candidates.values())
+        features["similarity"] = max(each.similarity for each in pool.candidates.values())
+        features["centred similarity"] = max(each.centred for each in pool.candidates.values())
         features["distinctness"] = pool.retriever.models.distinctness(pool.vector)
     if logits := [each.signals["rerank"] for each in pool.candidates.values() if "rerank" in each.signals]:
         features["rerank"] = max(logits)

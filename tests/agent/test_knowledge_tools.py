@@ -73,7 +73,7 @@ def test_the_operators_settings_cannot_be_passed(office):
     assert agent.tools().call("knowledge_search", asked | {"mode": "semantic", "rerank": True, "graph": 1}) == plain
 
 
-@pytest.mark.parametrize("wrong", [{"threshold": 1}, {"bases": ["laws"], "threshold": 0.9}])
+@pytest.mark.parametrize("wrong", [{"threshold": 1}, {"bases": ["laws"]}])
 def test_following_the_hint_finds_the_passage(office, wrong):
     search = office().agent("help").tools()["knowledge_search"]
     hint = search(query=HOLIDAYS, **wrong)

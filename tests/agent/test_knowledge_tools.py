@@ -76,10 +76,10 @@ def test_the_operators_settings_cannot_be_passed(office):
 @pytest.mark.parametrize("wrong", [{"threshold": 1}, {"bases": ["laws"]}])
 def test_following_the_hint_finds_the_passage(office, wrong):
     search = office().agent("help").tools()["knowledge_search"]
-    hint = search(query=HOLIDAYS, **wrong)
+    hint = search(query="holiday", **wrong)
     assert (hint.is_error, hint.found) == (False, 0)
     assert 'base "staff"' in hint
-    assert "23 working days" in search(query=HOLIDAYS, threshold=re.search(r"threshold=([\d.]+)", hint)[1])
+    assert "23 working days" in search(query="holiday", threshold=re.search(r"threshold=([\d.]+)", hint)[1])
 
 
 def test_a_passage_is_sent_once_and_keeps_its_number(office):

@@ -80,9 +80,9 @@ def test_relevance_does_not_depend_on_the_limit_and_falls_down_the_list(stocked)
 
 
 def test_an_empty_result_tells_of_the_best_passage_under_the_threshold(stocked):
-    result = stocked.find("Is there any sabbatical?")
+    result = stocked.find("receta de tarta")
     assert result.hits == []
-    assert stocked.search("Is there any sabbatical?", threshold=result.nearest.relevance)[0].ref == result.nearest.ref
+    assert stocked.search("receta de tarta", threshold=result.nearest.relevance)[0].ref == result.nearest.ref
 
 
 def test_two_of_three_words_are_enough(ws):

@@ -38,8 +38,8 @@ def test_everyday_questions_are_answered_and_others_are_not(open_workspace, sett
     ws, sections = open_workspace(settings), EVERYDAY["firms"]["removals"][:14]
     ws.add_texts("firm", {str(n): f"# {each['heading']}\n\n{each['text']}" for n, each in enumerate(sections)})
     found = [str(n) in [hit.document for hit in ws.search(each["questions"][0])] for n, each in enumerate(sections)]
-    assert sum(found) >= 10
-    assert sum(not ws.search(text) for text in EVERYDAY["off_topic"][:10]) >= 6
+    assert sum(found) >= 12
+    assert sum(not ws.search(text) for text in EVERYDAY["off_topic"][:20]) >= 14
 
 
 @pytest.mark.parametrize("count", [1, 3])

@@ -49,7 +49,8 @@ def test_refusals_have_difys_codes(retrieve):
 
 
 def test_an_agents_key_keeps_to_its_bases_and_policy(office, retrieve):
-    office.save_agent("help", {"bases": ["staff"], "memory": "off", "search": {"count": {"default": 1, "max": 1}}})
+    policy = {"count": {"default": 1, "max": 1}, "threshold": {"min": 0.2}}
+    office.save_agent("help", {"bases": ["staff"], "memory": "off", "search": policy})
     header = f"Bearer {office.add_key('bound', agent='help').secret}"
     office.add_texts("staff", {"interns.md": "An employee on an internship has 12 days of paid holiday a year."})
     assert (len(retrieve()), len(retrieve(header=header))) == (2, 1)

@@ -401,6 +401,21 @@ def test_a_tight_brief_keeps_the_rule_that_its_playbook_points_to(ws, correct):
     assert "[instruction:1] The most discount is now 5%." in text
 
 
+def test_behind_a_backlog_a_brief_compares_only_what_is_new(ws, correct, monkeypatch):
+    monkeypatch.setattr("legajo.operations.services.BACKLOG_FROM", 3)
+    monkeypatch.setattr("legajo.operations.services.COMPARED_BY_A_BRIEF", 1)
+    for text in ("Quotes last 30 days.", "Quotes last 15 days.", "Sign each page.", "Attach the terms."):
+        ws.record_task(QUOTE, False, department="sales", resolution=text)
+    for percent in (15, 5):
+        correct(QUOTE, f"The most discount is {percent}%.")
+    for _ in range(5):
+        brief(ws)
+    assert {"Quotes last 30 days.", "The most discount is 5%."} <= set(rules(ws))
+    assert "The most discount is 15%." not in rules(ws)
+    ws.sync()
+    assert "Quotes last 30 days." not in rules(ws)
+
+
 def test_a_rule_that_names_one_of_the_staff_is_not_their_clients(ws):
     profile = "# Ostrander Wind\n\nGreg Lund schedules the crews. Callum handles the account."
     ws.memory.write_semantic("sales/ostrander.md", profile)

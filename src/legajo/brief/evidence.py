@@ -34,6 +34,8 @@ from legajo.storage.transaction import AnyRow, within
 RULES, PAST_TASKS, EVENTS, NOTES, PLAYBOOK_PASSAGES, PLAIN, PASSAGES = 120, 24, 15, 15, 60, 8, 20
 STANDING = 300
 """The lessons, and the short notes, that are weighed whatever the task says."""
+TIMES_SAID = 5
+"""Of a rule that was said again and again, the newest wordings that are weighed, besides those like the task."""
 TURNS = 5000
 """Of a user's turns, the newest that are compared with the task."""
 SHORT_NOTE_CHARS = 400
@@ -367,6 +369,7 @@ class _Reader:
             instruction_ids,
             lesson_ids,
             as_of=request.as_of,
+            most_said=TIMES_SAID,
         )
 
     def _read_rows(self, matches: Iterable[Match]) -> list[Match]:

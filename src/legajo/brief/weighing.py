@@ -160,7 +160,7 @@ class Overtaking:
         for older, rule in self._replaced:
             if _is_later(rule, written) and rule.subjects == subjects and _keeps_to(said, older, rule):
                 return rule
-        for rule in (each.rule for each in self._rules):
+        for rule in (each.rule for each in self._rules if said.figures):
             newer = wording(rule.text)
             if _is_later(rule, written) and rule.subjects == subjects and said.figures_against(newer):
                 same_names = not (said.names_lacking_in(newer) and newer.names_lacking_in(said))

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select
 
 from legajo.core.access import Scope
 from legajo.core.records import Record, Ref, kind_of, ref_of
@@ -58,7 +59,7 @@ class Rule:
     def is_lesson(self) -> bool:
         return self.confidence is not None
 
-    @property
+    @cached_property
     def refs(self) -> list[str]:
         """Its own ref, and those of its instructions."""
         return list(dict.fromkeys([self.ref, *(ref_of("instruction", each) for each in self.instruction_ids)]))
@@ -82,32 +83,43 @@ def in_force(
     lesson_ids: Collection[int],
     *,
     as_of: bool = False,
+    most_said: int | None = None,
 ) -> list[Rule]:
     """Return the rules that these instructions and lessons make, without those that no longer hold.
 
     With `as_of`, those from after `now` are left out too. A lesson made of corrections is as old as they are.
+    With `most_said`, a lesson comes with only so many of its newest instructions, besides those that were asked for.
     """
     said = _SAID.where(within(scope, instructions.c.department), holds(instructions, now), holds(events, now))
     begun = [had_begun(lessons, now) | lessons.c.from_correction] if as_of else []
     if as_of:
         said = said.where(had_begun(instructions, now))
     rules, lesson_ids = [], set(lesson_ids)
+    members: dict[int, dict[int, AnyRow]] = defaultdict(dict)
     for batch in batches(sorted(instruction_ids)):
         for row in connection.execute(said.where(instructions.c.id.in_(batch))).all():
             if row.lesson_id:
                 lesson_ids.add(row.lesson_id)
+                members[row.lesson_id][row.id] = row
             else:
                 rules.append(_rule(None, [row], subjects))
     active = within(scope, lessons.c.department), holds(lessons, now), ~lessons.c.proposed, *begun
     for batch in batches(sorted(lesson_ids)):
-        members = defaultdict(list)
-        for row in connection.execute(said.where(instructions.c.lesson_id.in_(batch))):
-            members[row.lesson_id].append(row)
+        theirs = said.where(instructions.c.lesson_id.in_(batch))
+        for row in connection.execute(_newest(theirs, most_said) if most_said else theirs).all():
+            members[row.lesson_id][row.id] = row
         found = select(lessons).where(lessons.c.id.in_(batch), lessons.c.confidence >= ACTIVE_FROM, *active)
         for lesson in connection.execute(found):
             if members[lesson.id] or not lesson.from_correction:
-                rules.append(_rule(lesson, members[lesson.id], subjects))
+                rules.append(_rule(lesson, [row for _, row in sorted(members[lesson.id].items())], subjects))
     return rules
+
+
+def _newest(said: Select[Any], most: int) -> Select[Any]:
+    """Narrow a query of instructions to the newest of each lesson."""
+    place = func.row_number().over(partition_by=instructions.c.lesson_id, order_by=instructions.c.at.desc())
+    ranked = said.with_only_columns(instructions.c.id, place.label("place")).correlate(None).subquery()
+    return _SAID.where(instructions.c.id.in_(select(ranked.c.id).where(ranked.c.place <= most)))
 
 
 def by_any_ref(rules: Iterable[Rule]) -> dict[str, Rule]:

@@ -26,6 +26,16 @@ MOST_SENTENCES, MOST_CHARS_COMPARED = 12, 500
 MOST_WEIGHT_OF_WORDS = 2.0
 NEAR = 2
 """Most changes leave a figure within so many times of what it was."""
+CAUSES = (
+    "rare words of the correction",
+    "rare words of the output alone",
+    "a near figure",
+    "another figure of the same unit",
+    "its name used and spoken of",
+    "word of a change",
+)
+FOLLOWED_FROM = 0.35
+"""A rule is doubted only for one of these signs, or if the output has a sentence this similar to it."""
 FEWEST_RULES, USUAL_NEAREST = 15, 0.35
 """Fewer rules are weighed as if there were this many, one of them this similar. The only rule is no likelier for it."""
 
@@ -121,7 +131,9 @@ def doubts_of(correction: Correction, earlier: Sequence[Earlier]) -> list[Doubt]
     for (said, each), own in zip(pairs, likeness, strict=True):
         signs = {"bias": 1, "rules": math.log(max(len(earlier), FEWEST_RULES)), "similarity to the work": own["work"]}
         signs |= {f"behind the nearest to the {name}": nearest[name] - own[name] for name in own}
-        doubts.append(Doubt(said, each, signs | reader.signs(said, wording(each.text))))
+        signs |= reader.signs(said, wording(each.text))
+        if (own["sentence"] >= FOLLOWED_FROM and correction.output) or any(signs[name] for name in CAUSES):
+            doubts.append(Doubt(said, each, signs))
     return doubts
 
 

@@ -130,6 +130,7 @@ def is_stated_as_rule(text: str) -> bool:
     return lang.has("standing", text)
 
 
+@lru_cache(4096)
 def is_about_its_client(text: str) -> bool:
     """Return whether the words point at the client of the corrected task without naming it: "for them"."""
     if lang.has("all clients", text):

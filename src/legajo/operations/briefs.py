@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from legajo.brief.evidence import Evidence
     from legajo.search.retriever import Probe, Retriever
 
-COMPARED_BY_A_BRIEF = 12
 """The newest instructions that a brief first compares with older rules. The rest wait for a sync."""
 Budget = Annotated[int, Field(ge=0, le=1_000_000)]
 Bases = Sequence[str] | str | None
@@ -135,7 +134,7 @@ class BriefOperations(Operations):
         if is_empty:  # so that an empty workspace loads no model
             return Evidence(request), []
         if memory:
-            services.learn(COMPARED_BY_A_BRIEF)
+            services.learn_for_a_brief()
         if visible:
             of_bases = services.extension.in_scope(services.database, Scope(bases=visible), services.settings.bases)
             query = of_bases.inform(Query(request.opening, Filter({}, now)))

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
     from legajo.search.searcher import Searcher
 
 COMPARED_AT_ONCE = 500
-_ANY_TO_COMPARE = select(instructions.c.id).filter_by(compared=False).limit(1)
+COMPARED_BY_A_BRIEF, BACKLOG_FROM = 12, 100
+_WAITING = select(instructions.c.id).filter_by(compared=False).order_by(instructions.c.id.desc())
+_LAST_COMPARED = select(instructions.c.id).filter_by(compared=True, reviewed=True).order_by(instructions.c.id.desc())
 
 
 def is_workspace(root: Path) -> bool:
@@ -129,11 +131,21 @@ class Services:
     def learn(self, limit: int = COMPARED_AT_ONCE) -> None:
         """Compare the instructions that are waiting with the rules before them. With none, no model is loaded."""
         with self.database.read() as connection:
-            if not connection.scalar(_ANY_TO_COMPARE):
+            if not connection.scalar(_WAITING.limit(1)):
                 return
         from legajo.learning.comparison import compare_pending
 
         compare_pending(self.database, self.searcher, parse_time(self.clock()), limit)
+
+    def learn_for_a_brief(self) -> None:
+        """Compare the newest few. An import's backlog is left to upkeep, or it would slow every brief for hours."""
+        with self.database.read() as connection:
+            waiting = connection.scalars(_WAITING.limit(BACKLOG_FROM)).all()
+            if len(waiting) == BACKLOG_FROM:
+                last = connection.scalar(_LAST_COMPARED.limit(1)) or 0
+                waiting = [each for each in waiting if each > last]
+        if waiting:
+            self.learn(min(len(waiting), COMPARED_BY_A_BRIEF))
 
     def reword_later(self) -> None:
         """Have the language model, if there is one, reword the newest instructions. Nobody waits for it."""

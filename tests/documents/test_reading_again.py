@@ -160,7 +160,7 @@ def test_ocr_reads_a_file_once_it_is_installed_and_never_twice(ws, docs, monkeyp
         calls.append(name)
         return replace(convert.convert_text("walrus"), metadata={"ocr": "page 1"}, first_line=None)
 
-    monkeypatch.setattr(convert, "convert", recognise)
+    monkeypatch.setattr(sync, "convert", recognise)
     assert (len(ws.sync().failed), calls) == (1, [])
     monkeypatch.setattr(sync, "has_ocr", lambda: True)
     (docs / "copy.pdf").write_bytes(b"scan")

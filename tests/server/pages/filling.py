@@ -53,7 +53,7 @@ def fill(ws, clock, text, department="legal"):
         task = ws.start_task(f"Onboarding of client {attempt} {text}", department=department)
         if attempt == 5:
             ws.submit_attempt(task.id, f"Done, as [4] says. {text}", sources={})
-        ws.finish_task(task.id, False, f"Check the identity first {text}", playbook=playbook.ref)
+        ws.finish_task(task.id, False, f"Check their passport {text}", playbook=playbook.ref)
     ws.record_task(f"Reply to Acme {text}", True, department=department, cost=0.02)
     unreviewed = ws.start_task(f"Write to Globex {text}", department=department, about=f"Globex {text}"[:200])
     ws.finish_task(unreviewed.id, True, f"Noted {text}", output=f"Dear all {text}", reviewed=False)

@@ -297,7 +297,7 @@ def _effect(visit: Visit, task: TaskRecord) -> Effect:
     memory = visit.ws.memory
     # This comes first, since it is what compares a new instruction with the earlier rules.
     conflicts = memory.list_conflicts(department=task.department)
-    rules = memory.list_rules(department=task.department, task_id=task.id)[::-1]
+    rules = memory.list_rules(department=task.department, task_id=task.id)
     own = {rule.ref for rule in rules}
     conflicts = [each for each in conflicts if each.newer in own and each.state != "both hold"]
     proposed = memory.propose_house_rules(department=task.department, only=list(own)) if own else []

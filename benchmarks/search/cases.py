@@ -137,6 +137,20 @@ def large_scopes(options, half):
     ]
 
 
+def among_events(options, half):
+    """The same, when the firm has also logged the one-liners as events. Their own queries are asked too."""
+    system = opened(options.work / "legajo" / f"everyday-events-{half}", _add_firms_and_events, half)
+    found = [replace(case, workspace=system.workspace) for case in everyday(options, half)]
+    scopes = [{"department": firm, "bases": firm, "layers": "events"} for firm in _labels(half)["firms"]]
+    near_misses = [Case(system.workspace, row[-1], scope=scope) for scope in scopes for row in _one_liners(half)]
+    asked = [
+        Case(system.workspace, question, partial(_is, {"text": text}), scopes[number % len(scopes)])
+        for number, (text, *questions, _) in enumerate(_one_liners(half))
+        for question in questions
+    ]
+    return [*asked, *near_misses, *(case for number, case in enumerate(found) if number % 3 == 0 or not case.answers)]
+
+
 def small_scopes(options, half):
     """The same in a workspace's first days, when it holds one passage, or three."""
     workspace, labels = opened(options.work / "legajo" / f"everyday-{half}", _add_firms, half).workspace, _labels(half)
@@ -216,6 +230,7 @@ KINDS = {
     "everyday": everyday,
     "everyday, no headings": partial(everyday, headings=False),
     "large scopes": large_scopes,
+    "among events": among_events,
     "small scopes": small_scopes,
     "one-liners": one_liners,
     "of one project": of_one_project,
@@ -290,6 +305,13 @@ def _add_firms_and_articles(system, half, data):
         f"{name}-{each.id}": each.text for name in ("xquad-en", "xquad-es") for each in sets.documents(data, name)
     }
     system.workspace.add_texts("articles", articles)
+
+
+def _add_firms_and_events(system, half):
+    _add_firms(system, half)
+    for number, (text, *_) in enumerate(_one_liners(half)):
+        system.workspace.memory.log_event("info", "", text, at="2026-01-01", key=f"short-{number}")
+    system.workspace.sync()
 
 
 def _is(section, hit):

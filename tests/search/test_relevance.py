@@ -154,3 +154,15 @@ def test_the_command_shows_the_nearest_passage_when_it_finds_nothing(ws, legajo)
     shown = legajo("search", "receta de tarta de manzana").stdout
     assert shown.startswith("Nothing found. This is the nearest passage")
     assert POLICIES["Parking"] in shown
+
+
+def test_the_command_prints_the_row_that_matched(ws, legajo):
+    rows = "".join(f"INV-{number},Olmo,paid\n" for number in range(1190, 1210))
+    ws.upload("books", "invoices.csv", f"Invoice,Client,Status\n{rows}".encode())
+    assert "INV-1207" in legajo("search", "INV-1207").stdout
+
+
+def test_no_nearest_passage_is_offered_for_a_number_that_is_nowhere(ws):
+    ws.add_texts("books", {"a": "Invoice INV-1378 of Olmo was paid on Monday."})
+    found = ws.find("invoice 7781")
+    assert (found.hits, found.nearest, found.notices) == ([], None, ["Nothing that was searched has 7781."])

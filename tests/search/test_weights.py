@@ -22,6 +22,11 @@ CASES = {
         "The auditors took the ledgers, two laptops, a blue lamp and a folder of receipts on Monday.",
         {"a": "Blue binders.", "b": "Folders.", "c": "Blue file covers"},
     ),
+    "few_words": (
+        "where do I park",
+        "Hay doce plazas en el sótano, que se reservan cada semana en la recepción del edificio con el conserje.",
+        {"a": "Se inundó el almacén"},
+    ),
     "rerank": (
         "How long is the trial period?",
         "New staff are on probation for six months.",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from legajo.cli.output import AsJson, AsOf, Limit, Seen, progress_bars, show, workspace
-from legajo.core.text import one_line, shorten
+from legajo.core.text import fold, one_line, shorten
 from legajo.errors import notify
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ commands.add_typer(base_commands)
 Owner = Annotated[str | None, typer.Option("--department", "-d", help="Whose the base is. By default, everyone's.")]
 Description = Annotated[str | None, typer.Option(help="What it holds. A model reads this to choose a base.")]
 Country = Annotated[str | None, typer.Option(help="Whose laws it holds, by code or name: EC, Ecuador.")]
+PRINTED_CHARS = 500
 _FIRST_SETTINGS = '# Every key is optional: see docs/settings.md.\nlanguages = ["es", "en"]\n'
 
 
@@ -109,15 +110,24 @@ def search(
         notify(notice)
     nothing = "Nothing found."
     if result.nearest:
-        nothing += f" This is the nearest passage, which may not answer it:\n\n{hit_text(result.nearest)}"
-    show(result.hits, as_json, "\n\n".join(map(hit_text, result.hits)) or nothing)
+        nothing += f" This is the nearest passage, which may not answer it:\n\n{hit_text(result.nearest, query)}"
+    show(result.hits, as_json, "\n\n".join(hit_text(hit, query) for hit in result.hits) or nothing)
 
 
-def hit_text(hit: "Hit") -> str:
+def _stretch(text: str, query: str) -> str:
+    """Return as much of a passage as is printed, from the line with most of the query if that would be cut off."""
+    words, lines = set(fold(query).split()), text.splitlines() or [""]
+    best = max(range(len(lines)), key=lambda number: sum(len(word) for word in words if word in fold(lines[number])))
+    if best == 0 or len(one_line(" ".join(lines[: best + 1]))) <= PRINTED_CHARS:
+        return shorten(one_line(text), PRINTED_CHARS)
+    return "… " + shorten(one_line(" ".join(lines[best:])), PRINTED_CHARS)
+
+
+def hit_text(hit: "Hit", query: str) -> str:
     where = f", page {hit.page}" if hit.page else f", line {hit.line}" if hit.line else ""
     dated = f", {hit.at:%Y-%m-%d}" if hit.at and not hit.base else ""
     dated += f", {held}" if (held := hit.dates_held()) else ""
-    details = [hit.heading, shorten(one_line(hit.text), 500), hit.via and f"Reached through {hit.via}"]
+    details = [hit.heading, _stretch(hit.text, query), hit.via and f"Reached through {hit.via}"]
     if recognised := hit.metadata.get("ocr"):
         details.append(f"Read by OCR, which can mistake a letter or a digit: {recognised}")
     body = (textwrap.fill(line, 110, initial_indent="      ", subsequent_indent="      ") for line in details if line)

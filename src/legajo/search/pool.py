@@ -81,6 +81,7 @@ class Query:
 
 # Gathering starts again when copies took up places, but not for ever.
 GATHERING_ROUNDS = 4
+TERMS_OF_A_SENTENCE = 10
 # With no vector to compare, the words in common stand in for it.
 SIMILARITY_PER_COVERAGE = 0.6
 
@@ -197,6 +198,9 @@ class Pool:
             candidate.score += self.weights.keyword * keyword
             if coverage > 0.999:
                 candidate.gain("words", self.weights.all_words)
+        shortness = 1 - int(self.catalog.numbers["length"][slot]) / TERMS_OF_A_SENTENCE
+        if shortness > 0 and coverage < 1 and "similarity" in signals:
+            candidate.gain("few words", -self.weights.few_words * shortness * (1 - coverage))
         if self.catalog.numbers["aside"][slot]:
             candidate.gain("aside", -self.weights.aside)
         return candidate

@@ -125,7 +125,9 @@ class Searcher:
                 hits.append(hit)
                 if len(hits) == query.limit:
                     break
-            notices = [*notices, *(f"Nothing that was searched has {name}." for name in ranking.missing_identifiers())]
+            if missing := ranking.missing_identifiers():
+                notices = [*notices, *(f"Nothing that was searched has {name}." for name in missing)]
+                nearest = None  # it would be another invoice than the one that was asked for
         if pending := pool.pending:
             notices = [
                 *notices,

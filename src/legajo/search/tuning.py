@@ -16,6 +16,8 @@ class Weights:
     """For BM25, as a share of the query's whole weight."""
     all_words: float
     """For having every word of the query."""
+    few_words: float
+    """Taken from a passage of a few words that lacks the query's, since so short a text is similar to anything."""
     rerank: float
     """For each unit of the reranker's logit."""
     title: float

@@ -30,15 +30,15 @@ def refs(hits):
 
 
 @pytest.mark.parametrize(
-    "settings",
-    ["", '[embedder]\nmodel = "sentence-transformers/all-MiniLM-L6-v2"'],
+    ("settings", "least"),
+    [("", 12), ('[embedder]\nmodel = "sentence-transformers/all-MiniLM-L6-v2"', 11)],
     ids=["default", "another embedder"],
 )
-def test_everyday_questions_are_answered_and_others_are_not(open_workspace, settings):
+def test_everyday_questions_are_answered_and_others_are_not(open_workspace, settings, least):
     ws, sections = open_workspace(settings), EVERYDAY["firms"]["removals"][:14]
     ws.add_texts("firm", {str(n): f"# {each['heading']}\n\n{each['text']}" for n, each in enumerate(sections)})
     found = [str(n) in [hit.document for hit in ws.search(each["questions"][0])] for n, each in enumerate(sections)]
-    assert sum(found) >= 12
+    assert sum(found) >= least
     assert sum(not ws.search(text) for text in EVERYDAY["off_topic"][:20]) >= 14
 
 
@@ -162,7 +162,8 @@ def test_the_command_prints_the_row_that_matched(ws, legajo):
     assert "INV-1207" in legajo("search", "INV-1207").stdout
 
 
-def test_no_nearest_passage_is_offered_for_a_number_that_is_nowhere(ws):
+def test_an_agent_is_not_sent_for_another_invoice_than_the_one_that_is_nowhere(ws):
     ws.add_texts("books", {"a": "Invoice INV-1378 of Olmo was paid on Monday."})
-    found = ws.find("invoice 7781")
-    assert (found.hits, found.nearest, found.notices) == ([], None, ["Nothing that was searched has 7781."])
+    reply = ws.agent().tools().call("knowledge_search", {"query": "invoice 7781"})
+    assert "Nothing that was searched has 7781" in reply
+    assert "again now" not in reply

@@ -253,7 +253,9 @@ class KnowledgeSearch:
     def _hint(self, query: str, others: list[str], threshold: float, result: SearchResult, *, filtered: bool) -> str:
         floor = self._policy.threshold.min
         elsewhere = self._find(query, others, 1, floor).hits if others else []
-        reachable = [hit for hit in (result.nearest, *elsewhere) if hit and hit.relevance >= floor]
+        # With the number nowhere, the nearest passage is about another invoice than the one that was asked for.
+        nearest = None if result.missing else result.nearest
+        reachable = [hit for hit in (nearest, *elsewhere) if hit and hit.relevance >= floor]
         best = max(reachable, key=lambda hit: hit.relevance, default=None)
         # A miss that the model caused, by its threshold, its filter or its choice of base, is no gap in the bases.
         # The same words at a lower threshold are the same question, still being looked for.

@@ -125,6 +125,8 @@ class SearchResult(Record):
     hits: list[Hit]
     nearest: Hit | None = None
     """The best passage that was under the threshold."""
+    missing: list[str] = []
+    """The query's identifiers, such as an invoice's number, that nothing searched has."""
     pending: int = 0
     """Passages that have no vector yet, and were searched by keyword alone."""
     notices: list[str] = []

@@ -125,15 +125,14 @@ class Searcher:
                 hits.append(hit)
                 if len(hits) == query.limit:
                     break
-            if missing := ranking.missing_identifiers():
-                notices = [*notices, *(f"Nothing that was searched has {name}." for name in missing)]
-                nearest = None  # it would be another invoice than the one that was asked for
+            missing = ranking.missing_identifiers()
+        notices = [*notices, *(f"Nothing that was searched has {name}." for name in missing)]
         if pending := pool.pending:
             notices = [
                 *notices,
                 f"{pending:,} passages have no vector yet, and were searched by keyword. Run `legajo sync`.",
             ]
-        return SearchResult(hits=hits, nearest=nearest, pending=pending, notices=notices)
+        return SearchResult(hits=hits, nearest=nearest, missing=missing, pending=pending, notices=notices)
 
 
 def _distinct_hits(pool: Pool, ranked: list[Candidate]) -> Iterator[Hit]:

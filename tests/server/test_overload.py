@@ -47,3 +47,14 @@ def test_under_load_fewer_passages_are_read_and_the_result_says_so(ws, load, rea
     assert len(hits) == 8
     assert sum("rerank" in hit.signals for hit in hits) == read
     assert sum("busy" in notice for notice in hits.notices) == notices
+
+
+def test_under_load_a_new_event_is_found_by_keyword_and_a_correction_by_meaning(ws):
+    ws.record_task("Quote two days of training", False, resolution="The most discount is 5%.")
+    ws.memory.log_event("call", "", "Acme ordered nine chairs.")
+    with under("extreme"):
+        hits, brief = ws.search("Acme chairs"), ws.brief("¿Qué rebaja podemos hacer?")
+    assert (hits[0].text, "similarity" in hits[0].signals) == ("Acme ordered nine chairs.", False)
+    assert [(item.text, item.why) for item in brief.items if item.rule] == [
+        ("The most discount is 5%.", "like the task")
+    ]

@@ -93,6 +93,14 @@ class Tokens:
         return len(self.ids)
 
 
+_much_text_is_expected = threading.Event()
+
+
+def expect_much_text() -> None:
+    """Use whole vocabularies from now on. A server loads them as it starts, so that no request waits for that."""
+    _much_text_is_expected.set()
+
+
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
         # Mapped now and read later: the build may have been deleted or replaced by then.
@@ -109,7 +117,7 @@ class Tokenizer:
         """The ids of each text alone, without the tokens that frame it."""
         texts = [text.encode(errors="replace").decode() for text in texts]  # lone surrogates are not UTF-8
         self._characters += _CHARACTERS_PER_CALL + sum(map(len, texts))
-        if self._excerpts and self._characters <= _EXCERPT_CHARACTERS:
+        if self._excerpts and self._characters <= _EXCERPT_CHARACTERS and not _much_text_is_expected.is_set():
             return self._excerpts.encode(texts)
         whole = self._whole()
         return [whole.encode(text, add_special_tokens=False, encode_special_tokens=True).ids for text in texts]

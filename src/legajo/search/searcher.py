@@ -8,7 +8,7 @@ from typing import TypeVar
 from legajo.errors import ModelError
 from legajo.models.encoder import current_load, on_every_core
 from legajo.search import tuning
-from legajo.search.feed import Hit, Progress, SearchResult
+from legajo.search.feed import Hit, Progress, SearchResult, gist_of
 from legajo.search.index.backlog import Backlog, embed_pending
 from legajo.search.index.catalog import FOREVER, UNDATED
 from legajo.search.index.index import Index
@@ -24,6 +24,9 @@ from legajo.storage.transaction import AnyRow, batches
 T = TypeVar("T")
 # A second or two of work. A larger backlog is left to `sync` or to a long-running process.
 TERMS_EMBEDDED_BY_A_SEARCH = 20_000
+# Requests in a queue would each embed the same new passages, so they leave them to the server's background work.
+# A correction cannot wait for that, since the next brief must have it.
+EMBEDDED_UNDER_LOAD = ("task", "instruction", gist_of("lesson"))
 
 
 class Searcher:
@@ -100,7 +103,9 @@ class Searcher:
 
     def _vectors(self, index: Index, texts: Sequence[str], notices: list[str]) -> list[Floats] | None:
         try:
-            if failures := embed_pending(index, self.models.embedder(), max_terms=TERMS_EMBEDDED_BY_A_SEARCH).failures:
+            kinds = None if current_load.get() == "light" else EMBEDDED_UNDER_LOAD
+            backlog = embed_pending(index, self.models.embedder(), max_terms=TERMS_EMBEDDED_BY_A_SEARCH, kinds=kinds)
+            if failures := backlog.failures:
                 notices.append(f"The embedder failed on some passages. {next(iter(failures.values()))}")
             distinct = list(dict.fromkeys(texts))
             vectors = dict(zip(distinct, on_every_core(self.models.query_vector, distinct), strict=True))

@@ -39,6 +39,7 @@ from legajo.core.files import replace_file
 from legajo.errors import ConfigError, Forbidden
 from legajo.integrations.claude_code import ADDRESS_FILE
 from legajo.integrations.mcp import Context, build_server
+from legajo.models.tokenizer import expect_much_text
 from legajo.operations.background import Background
 from legajo.server import api, guard
 from legajo.server.context import Authenticator, ErrorReply, Overloaded, Server, identify, is_loopback, server_of
@@ -217,6 +218,7 @@ def run(workspace: Workspace, host: str, port: int, tell: Callable[[str], None],
         while not _has_key(workspace):
             time.sleep(1)
     with listen(workspace, host, port) as listener, suppress(KeyboardInterrupt):
+        expect_much_text()
         server, url = web_server(workspace, listener), url_of(listener)
         with _announced(workspace.path, url):
             tell(f"Legajo is at {url}")

@@ -37,12 +37,13 @@ _THREADS: dict[Lane, int] = {
     "read": 8,
     "write": 8,
     "admin": 4,
-    "search": min(max(os.cpu_count() or 1, 4), 16),
+    # More threads than cores only take turns, and each turn costs time.
+    "search": min(max(os.cpu_count() or 1, 2), 16),
     "bulk": 2,
     "chat": 32,
 }
 # Requests that wait for each thread of the search lane.
-HEAVY_FROM, EXTREME_FROM, REFUSED_FROM = 1, 3, 32
+HEAVY_FROM, EXTREME_FROM, REFUSED_FROM = 2, 6, 64
 
 _PLACE = re.compile(
     r"""(?<=") (/|[A-Z]:\\) [^"]+                   # a path in quotes, which may have spaces

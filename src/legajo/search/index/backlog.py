@@ -1,6 +1,6 @@
 """Giving vectors to the passages that have none from the present embedder."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -33,12 +33,21 @@ class Backlog:
 
 
 def embed_pending(
-    index: Index, embedder: Embedder, *, max_terms: int | None = None, progress: Progress | None = None
+    index: Index,
+    embedder: Embedder,
+    *,
+    max_terms: int | None = None,
+    kinds: Collection[str] | None = None,
+    progress: Progress | None = None,
 ) -> Backlog:
-    """Embed what is pending, sharing it with other workers. With `max_terms`, only about so many words of it."""
+    """Embed what is pending, sharing it with other workers.
+
+    With `max_terms`, only about so many words of it are embedded, and with `kinds` only passages of those.
+    """
     with index.database.read() as connection:
         catalog = index.catalog(connection)
-    pending = np.flatnonzero(catalog.used & ~catalog.embedded_by(embedder.fingerprint))[::-1]
+    wanted = catalog.used if kinds is None else catalog.used & catalog.shelves.where(lambda shelf: shelf[0] in kinds)
+    pending = np.flatnonzero(wanted & ~catalog.embedded_by(embedder.fingerprint))[::-1]
     backlog = Backlog(len(pending))
     turns: Generator[Sequence[int], None, None]
     if max_terms is None:
@@ -48,6 +57,7 @@ def embed_pending(
         costs = catalog.numbers["length"] + 1
         if costs[pending].sum() > max_terms:
             pending = _latest(index, embedder, catalog.size)
+            pending = pending[wanted[pending]]
             pending = pending[np.cumsum(costs[pending]) <= max_terms]
         turns = (batch for batch in batches(pending.tolist(), PASSAGES_TO_A_COMMIT))
     done = 0
@@ -61,7 +71,7 @@ def embed_pending(
             done += len(batch)
             if progress:
                 progress("Embedding", done, len(pending))
-    if done and not backlog.pending and catalog.embedders.numbers.keys() - {"", embedder.fingerprint}:
+    if done and kinds is None and not backlog.pending and catalog.embedders.numbers.keys() - {"", embedder.fingerprint}:
         index.drop_unused_vectors()
     return backlog
 

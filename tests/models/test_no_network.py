@@ -30,7 +30,7 @@ with Workspace("acme") as ws:
         task.submit("Taxis to the airport are refunded in full [1].", sources={1: "Taxis are refunded up to 40 euros."})
         task.finish(False, "Always ask for the receipt of a taxi.")
     assert "receipt" in ws.brief("Refund a taxi to the airport").text
-    import legajo.agent.loop, legajo.integrations.mcp, legajo.models.build, huggingface_hub
+    import legajo.agent.conversation, legajo.integrations.mcp, legajo.models.build, huggingface_hub
     with TestClient(create_app(ws), base_url="http://localhost") as server:
         assert server.post("/v1/search", json={"query": "taxi"}).is_success
 

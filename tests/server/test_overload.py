@@ -49,10 +49,12 @@ def test_under_load_fewer_passages_are_read_and_the_result_says_so(ws, load, rea
     assert sum("busy" in notice for notice in hits.notices) == notices
 
 
-def test_under_load_a_new_event_is_found_by_keyword_and_a_correction_by_meaning(ws):
+def test_under_load_a_new_event_is_found_by_keyword_and_a_correction_by_meaning(open_workspace):
+    ws = open_workspace()
     ws.record_task("Quote two days of training", False, resolution="The most discount is 5%.")
     ws.memory.log_event("call", "", "Acme ordered nine chairs.")
     with under("extreme"):
         hits, brief = ws.search("Acme chairs"), ws.brief("¿Cuál es el descuento máximo?")
     assert (hits[0].text, "similarity" in hits[0].signals) == ("Acme ordered nine chairs.", False)
+    assert hits.pending
     assert [item.why for item in brief.items if item.rule] == ["like the task"]

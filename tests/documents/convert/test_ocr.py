@@ -63,7 +63,7 @@ def test_a_hit_says_that_it_came_from_ocr(ws, tmp_path):
     ws.add("avisos", tmp_path / "aviso.pdf")
     [hit] = ws.search("indemnización Muñoz", mode="keyword", threshold=0)
     assert (hit.text, hit.page, hit.metadata) == (NOTICE, 1, {"ocr": "page 1"})
-    assert "Read by OCR" in hit_text(hit)
+    assert "Read by OCR" in hit_text(hit, "")
 
 
 def test_slanted_columns_and_a_table_in_a_tiff_of_two_pages():

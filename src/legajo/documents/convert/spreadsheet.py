@@ -13,7 +13,14 @@ from datetime import datetime, time, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineSheet,
+    CalamineWorkbook,
+    MergedCellsNotSupported,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from legajo.documents.convert import html, tables
 from legajo.documents.convert.converted import (
@@ -67,6 +74,16 @@ class StoredSheet:
     """The first and last cell of each range."""
 
 
+def _with_merged_cells(
+    workbook: CalamineWorkbook, name: str
+) -> tuple[CalamineSheet, list[tuple[tuple[int, int], tuple[int, int]]]]:
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in OpenDocument
+        return workbook.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
 def stored_sheets(content: bytes) -> Iterator[StoredSheet]:
     """The sheets that are not hidden, one at a time. Raises `UnreadableDocument` or `LimitExceeded`."""
     try:
@@ -77,11 +94,11 @@ def stored_sheets(content: bytes) -> Iterator[StoredSheet]:
         workbook, cells = CalamineWorkbook.from_filelike(io.BytesIO(content)), 0
         for about in workbook.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-                sheet = workbook.get_sheet_by_name(about.name)
+                sheet, merged = _with_merged_cells(workbook, about.name)
                 cells += sheet.height * sheet.width
                 check_limit(cells, MAX_CELLS, "cells")
                 top, left = sheet.start or (0, 0)
-                yield StoredSheet(about.name, sheet.to_python(), top, left, sheet.merged_cell_ranges or [])
+                yield StoredSheet(about.name, sheet.to_python(), top, left, merged)
     except InvalidInput:
         raise
     except PasswordError as error:

@@ -20,7 +20,7 @@ def compare(options):
     print("|---|--:|---|" + "--:|" * 8)
     for name in options.sets:
         questions = sets.questions(options.data, name, options.half, options.queries)
-        depth = 6
+        depth = 3
         for system in options.systems:
             output = subprocess.check_output([*worker(options, system, name), "--depth", str(depth)], text=True)
             result = json.loads(output.splitlines()[-1])

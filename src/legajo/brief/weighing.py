@@ -124,8 +124,11 @@ def _settle_conflicts(evidence: Evidence, weighed: dict[str, Weighed]) -> list[t
     for ref in dropped:
         del weighed[ref]
     for ref, each in weighed.items():
+        if each.maybe_overtaken_by not in dropped:
+            continue
         # What put it in doubt may itself have been replaced. The doubt then passes to the successor.
-        successor, passed = each.maybe_overtaken_by, {ref}
+        successor: str | None = each.maybe_overtaken_by
+        passed = {ref}
         while successor in dropped and successor not in passed:
             passed.add(successor)
             successor = dropped[successor][1].by
@@ -140,6 +143,7 @@ class Overtaking:
         self._pairs, self._tuning = evidence.conflicts, tuning
         self._rules = [each for each in weighed if each.rule.reviewed and each.rule.task_ids]
         self._known = by_any_ref(each.rule for each in self._rules)
+        self._values = {each.rule.ref: each.value for each in self._rules}
         texts = evidence.retired | {rule.ref: rule.text for rule, _ in evidence.rules}
         self._replaced = [
             (wording(texts[pair.older]), self._known[pair.newer])
@@ -151,8 +155,7 @@ class Overtaking:
         """Return the rule that contradicts a step, and whether that is sure. Of several, the most needed."""
         own = (pair for pair in reversed(self._pairs) if (pair.older, pair.step) == (playbook, wording_key(step)))
         found = [(self._known[pair.newer], pair.state != "unsure") for pair in own if pair.newer in self._known]
-        values = {each.rule.ref: each.value for each in self._rules}
-        return max(found, key=lambda each: (each[1], values[each[0].ref]), default=None)
+        return max(found, key=lambda each: (each[1], self._values[each[0].ref]), default=None)
 
     def of_line(self, line: str, written: datetime, subjects: frozenset[str] = frozenset()) -> Rule | None:
         """Return a rule, given since the line was written, that says otherwise of the same thing."""
@@ -160,7 +163,9 @@ class Overtaking:
         for older, rule in self._replaced:
             if _is_later(rule, written) and rule.subjects == subjects and _keeps_to(said, older, rule):
                 return rule
-        for rule in (each.rule for each in self._rules if said.figures):
+        if not said.figures:
+            return None
+        for rule in (each.rule for each in self._rules):
             newer = wording(rule.text)
             if _is_later(rule, written) and rule.subjects == subjects and said.figures_against(newer):
                 same_names = not (said.names_lacking_in(newer) and newer.names_lacking_in(said))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from legajo import lang
 from legajo.lang import sentences
 from legajo.learning.wording import Size, Wording, wording
-from legajo.memory.instructions import is_about_its_client
+from legajo.memory.instructions import is_about_its_client, is_stated_as_rule
 
 FILE = Path(__file__).with_name("tuning.json")
 WEIGHTS: dict[str, float] = json.loads(FILE.read_bytes())
@@ -185,7 +185,7 @@ class _Reader:
             "its name used and spoken of": bool(in_both - task.words - self._clients.words),
             "a name from the task": bool(said.names(older)[0] & task.words),
             "a literal": bool(own.literals),
-            "stated as a rule": lang.has("standing", said.text),
+            "stated as a rule": is_stated_as_rule(said.text),
             "word of a change": self._hints,
         }
 

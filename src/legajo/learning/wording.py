@@ -109,10 +109,6 @@ class Wording:
         return frozenset(found - lang.words("stop"))
 
     @cached_property
-    def name_stems(self) -> frozenset[str]:
-        return frozenset(name[:_STEM_CHARS] for name in self.names)
-
-    @cached_property
     def initials(self) -> frozenset[str]:
         """Its words in capitals, such as VAT, which change with the language as names do not."""
         return frozenset(fold(word) for word in _WORD.findall(self.text) if word.isupper())
@@ -143,11 +139,6 @@ class Wording:
         """Return those of its figures for which the other text has different ones, of the same unit."""
         units = {figure.unit for figure in other.figures if not self.states(figure)}
         return [figure for figure in self.figures if figure.unit in units and not other.states(figure)]
-
-    def numbers_against(self, other: "Wording") -> list[Quantity]:
-        """As `figures_against`, for counts that have no unit."""
-        differs = any(not number.unit and not self.states(number) for number in other.numbers)
-        return [number for number in self.numbers if differs and not number.unit and not other.states(number)]
 
     def sizes_against(self, other: "Wording") -> frozenset[Size]:
         """Return its sizes that the other text may have changed, even to another unit: 21 days to a month.
